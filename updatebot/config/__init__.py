@@ -1,0 +1,1 @@
+"""The operator's file and a repository's policy."""

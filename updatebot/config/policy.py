@@ -1,0 +1,119 @@
+"""A repository's `.updatebot.yaml`, which is also the operator's `policy`."""
+
+from dataclasses import dataclass, field, fields
+from datetime import timedelta
+from typing import Annotated, Any, Literal
+
+from updatebot.config.fields import (
+    Branch,
+    Count,
+    Crons,
+    Duration,
+    FormatVersion,
+    Parsed,
+    Paths,
+    RangeText,
+    Section,
+    Strings,
+    Template,
+    VersionText,
+    Zone,
+)
+from updatebot.versions import LEVELS, Level
+
+POLICY_FILES = (".updatebot.yaml", ".updatebot.yml")
+
+
+def _levels(value: Any) -> tuple[str, ...]:
+    listed = value if isinstance(value, list) else [value]
+    if not all(level in LEVELS for level in listed):
+        raise ValueError("expected patch, minor or major, or a list of them")
+    return tuple(listed)
+
+
+def _automerge(value: Any) -> str:
+    if value not in (*LEVELS, "none", "false", "off"):
+        raise ValueError("expected patch, minor, major or none")
+    return str(value) if value in LEVELS else "none"
+
+
+_LEVEL = {"enum": list(LEVELS)}
+Levels = Annotated[tuple[str, ...], Parsed(_levels, anyOf=[_LEVEL, {"type": "array", "items": _LEVEL}])]
+Automerge = Annotated[str, Parsed(_automerge, enum=[*LEVELS, "none", False])]
+
+
+@dataclass(frozen=True)
+class Settings(Section):
+    """What a rule can set. A key that is left out keeps what earlier rules gave it."""
+
+    ignore: bool | None = None
+    level: Level | None = None
+    allowed: RangeText | None = None
+    prereleases: bool | None = None
+    min_age: Duration | None = None
+    windows: Crons | None = None
+    timezone: Zone | None = None
+    approval: bool | None = None
+    range_strategy: Literal["move", "widen", "pin"] | None = None
+    pin_digest: bool | None = None
+    group: str | None = None
+    labels: Strings | None = None
+    reviewers: Strings | None = None
+    assignees: Strings | None = None
+    codeowners: bool | None = None
+    draft: bool | None = None
+    title: Template | None = None
+    commit_message: Template | None = None
+    automerge: Automerge | None = None
+    automerge_without_checks: bool | None = None
+    changelog: str | None = None
+    kubernetes_version: VersionText | None = None
+    channel: str | None = None
+
+
+SETTINGS = tuple(each.name for each in fields(Settings))
+
+
+@dataclass(frozen=True)
+class Match(Section):
+    """Every key that is given must match; within a key, any of the globs."""
+
+    chart: Strings = ()
+    registry: Strings = ()
+    path: Paths = ()
+    kind: Strings = ()
+    environment: Strings = ()
+    level: Levels = ()
+
+
+@dataclass(frozen=True)
+class Rule(Settings):
+    """Settings for the pins that match. `name` is what a held pin calls it."""
+
+    match: Match = field(default_factory=Match)
+    name: str | None = None
+
+
+@dataclass(frozen=True)
+class Environment(Section):
+    """The uses with one of `names`, or whose files match `paths`; with neither, those of its own name."""
+
+    names: Strings = ()
+    paths: Paths = ()
+    follows: str | None = None
+    soak: Duration = timedelta(0)
+    repository: str | None = None
+
+
+@dataclass(frozen=True)
+class Policy(Settings):
+    """A repository's policy. Settings at this level apply to every pin."""
+
+    version: FormatVersion = 1
+    ignore_paths: Paths = ()
+    environments: dict[str, Environment] = field(default_factory=dict)
+    rules: tuple[Rule, ...] = ()
+    max_open: Count | None = None
+    max_new: Count | None = None
+    base_branch: Branch | None = None
+    dashboard: bool | None = None

@@ -1,0 +1,1 @@
+"""HTTP and the cache, for every stage that talks to a server."""

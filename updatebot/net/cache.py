@@ -1,0 +1,147 @@
+"""The cache folder. Any of it may be missing, corrupt or unwritable at any time, and that only costs a download."""
+
+from __future__ import annotations
+
+import contextlib
+import fcntl
+import hashlib
+import json
+import os
+import shutil
+import tempfile
+import time
+import zlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import IO, NamedTuple
+
+from updatebot import __version__
+from updatebot.errors import BadArchive
+
+_FORMAT = "v1"
+_CHUNK = 256 * 1024
+_ABANDONED_SECONDS = 3600
+
+
+class Document(NamedTuple):
+    """A cached answer, open for reading. Its first `size` bytes are the body."""
+
+    file: IO[bytes]
+    size: int
+    validators: dict[str, str]
+    checksum: int = 0
+
+
+class Cache:
+    def __init__(self, root: Path) -> None:
+        self.root = root / _FORMAT
+
+    def path(self, shelf: str, key: str) -> Path:
+        return self.root / shelf / hashlib.sha256(key.encode(errors="replace")).hexdigest()[:32]
+
+    def by_digest(self, digest: str, name: str, download: Callable[[], bytes]) -> bytes:
+        """Content that is named by its hash, verified whether it comes from here or from `download`."""
+        path = self.path("blobs", digest)
+        with contextlib.suppress(OSError):
+            if _has_digest(data := path.read_bytes(), digest):
+                path.touch()
+                return data
+        if not _has_digest(data := download(), digest):
+            raise BadArchive(f"{name} does not match its published digest")
+        with contextlib.suppress(OSError), self.writing(path) as file:
+            file.write(data)
+        return data
+
+    @contextlib.contextmanager
+    def writing(self, path: Path) -> Iterator[IO[bytes]]:
+        """A file that appears at `path` only once it is whole."""
+        path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+        handle, temporary = tempfile.mkstemp(dir=path.parent, suffix=".part")
+        try:
+            with open(handle, "w+b") as file:
+                yield file
+            os.replace(temporary, path)
+        finally:
+            Path(temporary).unlink(missing_ok=True)
+
+    def document(self, key: str) -> Document | None:
+        """The stored answer, if its checksum holds. A last line of JSON has that, and its validators."""
+        path = self.path("documents", key)
+        with contextlib.suppress(OSError, ValueError, TypeError), contextlib.ExitStack() as stack:
+            file = stack.enter_context(path.open("rb"))
+            file.seek(max(file.seek(0, os.SEEK_END) - 4096, 0))
+            size, checksum, validators = json.loads(file.read().rpartition(b"\n")[2])
+            if _checksum(file, size, validators) == checksum:
+                path.touch()
+                stack.pop_all()
+                return Document(file, size, validators, checksum)
+        return None
+
+    def seal(self, file: IO[bytes], validators: dict[str, str]) -> Document:
+        """Finish a body that was written to a file from `writing`. The result outlives that file's handle."""
+        checksum = _checksum(file, size := file.tell(), validators)
+        file.write(b"\n" + json.dumps([size, checksum, validators]).encode())
+        file.flush()
+        return Document(os.fdopen(os.dup(file.fileno()), "rb"), size, validators, checksum)
+
+    def derived(self, key: str, source: Document) -> bytes | None:
+        """What this release of ours worked out from that very document."""
+        if not (stored := self.document(f"derived from {key}")):
+            return None
+        with stored.file as file:
+            return os.pread(file.fileno(), stored.size, 0) if stored.validators == _identity(source) else None
+
+    def keep_derived(self, key: str, source: Document, data: bytes) -> None:
+        with contextlib.suppress(OSError), self.writing(self.path("documents", f"derived from {key}")) as file:
+            file.write(data)
+            self.seal(file, _identity(source)).file.close()
+
+    def prune(self, max_bytes: int) -> None:
+        """Remove what was used longest ago until the rest fits. A clone that a run has locked stays."""
+        entries = []
+        for path in self.root.glob("*/*"):
+            with contextlib.suppress(OSError):
+                used = path.stat().st_mtime
+                if path.suffix == ".part" and time.time() - used > _ABANDONED_SECONDS:
+                    path.unlink()
+                elif not path.suffix:
+                    files = path.rglob("*") if path.is_dir() else [path]
+                    entries.append((used, sum(file.lstat().st_size for file in files), path))
+        total = sum(size for _, size, _ in entries)
+        for _, size, path in sorted(entries):
+            if total <= max_bytes:
+                break
+            with contextlib.suppress(OSError):
+                if path.is_dir():
+                    with lock(path):
+                        shutil.rmtree(path)
+                else:
+                    path.unlink()
+                total -= size
+
+
+def lock(folder: Path) -> IO[bytes]:
+    """Claim a folder of the cache until the result is closed or we die. Raises `OSError` if someone else has it."""
+    folder.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+    with contextlib.ExitStack() as stack:
+        file = stack.enter_context(folder.with_suffix(".lock").open("wb"))
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        stack.pop_all()
+        return file
+
+
+def _identity(document: Document) -> dict[str, str]:
+    return {"source": f"{document.size} {document.checksum}", "release": __version__}
+
+
+def _has_digest(data: bytes, digest: str) -> bool:
+    algorithm, _, expected = digest.lower().rpartition(":")
+    return hashlib.new("sha512" if algorithm == "sha512" else "sha256", data).hexdigest() == expected
+
+
+def _checksum(file: IO[bytes], size: int, validators: dict[str, str]) -> int:
+    file.seek(0)
+    checksum = zlib.crc32(json.dumps(validators).encode())
+    while size > 0 and (chunk := file.read(min(size, _CHUNK))):
+        checksum, size = zlib.crc32(chunk, checksum), size - len(chunk)
+    return checksum
