@@ -1,0 +1,1 @@
+version: 1.0.0 «edge@https://s.invalid in north»

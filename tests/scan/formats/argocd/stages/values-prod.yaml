@@ -1,0 +1,1 @@
+queue: 1.0.0 «queue@https://s.invalid in prod»

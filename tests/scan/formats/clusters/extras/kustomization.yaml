@@ -1,0 +1,2 @@
+kind: Component
+resources: [cache.yaml]

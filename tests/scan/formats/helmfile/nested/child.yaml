@@ -1,0 +1,2 @@
+releases:
+  - {name: child, chart: main/child, version: '{{ .Values.given }}'}

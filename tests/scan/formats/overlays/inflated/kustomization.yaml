@@ -1,0 +1,1 @@
+generators: [chart.yaml]
