@@ -1,0 +1,89 @@
+"""Lock files, which move in the same commit as their pins. Their `generated` time is left alone."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from updatebot.documents.file import File
+from updatebot.documents.gotemplate import as_text
+from updatebot.documents.nodes import Map, is_true, list_at, maps_at, str_at, text_at, to_data, to_strings
+from updatebot.documents.tree import Edited, Tree
+from updatebot.documents.yaml import first_map, load
+from updatebot.edit.text import Splice, apply, line_end
+from updatebot.errors import UpdatebotError
+from updatebot.model import Move, Scan, Span
+
+_GO_ESCAPES = {ord(char): f"\\u{ord(char):04x}" for char in "<>&\u2028\u2029"}
+
+
+def helmfile_entries(read: Callable[[str], File], scan: Scan, moves: Sequence[Move]) -> Iterator[Splice]:
+    """An entry that several pins share is split when they part ways."""
+    targets = {move.pin: move.new for move in moves}
+    entries = {use.lock.span for move in moves for use in move.pin.uses if use.lock and use.lock.format == "helmfile"}
+    wanted: dict[Span, set[str]] = defaultdict(set)
+    for pin in scan.pins if entries else ():
+        for lock in (use.lock for use in pin.uses if use.lock and use.lock.span in entries):
+            wanted[lock.span].add(targets.get(pin, lock.version))
+    for span, versions in wanted.items():
+        if len(versions) == 1:
+            yield Splice(span.file, span.start, span.end, versions.pop())
+            continue
+        file = read(span.file)
+        start, end = _list_item(file, span.line)
+        copies = (
+            file.content[start : span.start] + version + file.content[span.end : end] for version in sorted(versions)
+        )
+        yield Splice(span.file, start, end, line_end(file, span.line).join(copies))
+
+
+def _list_item(file: File, number: int) -> tuple[int, int]:
+    first = last = number
+    while not (dash := re.match(r" *- ", file.line(first)[1])):
+        if (first := first - 1) < 1:
+            raise UpdatebotError(f"{file.path} is not laid out as helmfile writes it; run `helmfile deps`")
+    while last < file.line_count and file.line(last + 1)[1].startswith(" " * dash.end()):
+        last += 1
+    start, text = file.line(last)
+    return file.line(first)[0], start + len(text)
+
+
+def chart_lock_entries(tree: Tree, moves: Sequence[Move], done: Sequence[Splice]) -> Iterator[Splice]:
+    entries: dict[tuple[str, str], list[Splice]] = defaultdict(list)
+    for move in moves:
+        for use in move.pin.uses:
+            if use.lock and use.lock.format == "helm":
+                span = use.lock.span
+                entries[use.chain[0].file, span.file].append(Splice(span.file, span.start, span.end, move.new))
+    for (chart_path, lock_path), splices in entries.items():
+        edited = Edited(tree, apply(tree, [*splices, *(splice for splice in done if splice.file == chart_path)]))
+        chart, lock = (first_map(load(path, edited.read(path))) for path in (chart_path, lock_path))
+        old = text_at(first_map(load(lock_path, tree.read(lock_path))), "digest")
+        if not old or not (place := old.span()):
+            raise UpdatebotError(f"{lock_path} has no digest; run `helm dependency update`")
+        yield from (*splices, Splice(lock_path, place.start, place.end, lock_digest(chart, lock)))
+
+
+def lock_digest(chart: Map, lock: Map) -> str:
+    """Helm hashes Go's JSON of both lists of dependencies."""
+    lists = [[_as_helm_sees(entry) for entry in maps_at(document, "dependencies")] for document in (chart, lock)]
+    text = json.dumps(lists, separators=(",", ":"), ensure_ascii=False).translate(_GO_ESCAPES)
+    return f"sha256:{hashlib.sha256(text.encode(errors='replace')).hexdigest()}"
+
+
+def _as_helm_sees(entry: Map) -> dict[str, Any]:
+    def text(key: str) -> str:
+        """sigs.k8s.io/yaml reads an unquoted 1.10 as a number, and then prints that."""
+        found = text_at(entry, key)
+        return as_text(found).value if found else ""
+
+    fields: dict[str, Any] = {key: text(key) for key in ("name", "version", "repository", "condition")}
+    fields["tags"] = to_strings(list_at(entry, "tags"))
+    fields["enabled"] = is_true(entry, "enabled")
+    fields["import-values"] = json.loads(json.dumps(to_data(list_at(entry, "import-values")), sort_keys=True))
+    fields["alias"] = str_at(entry, "alias")
+    return {key: value for key, value in fields.items() if value or key in ("name", "repository")}

@@ -1,0 +1,53 @@
+"""Replace stretches of files and nothing else."""
+
+from __future__ import annotations
+
+import codecs
+import difflib
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from updatebot.documents.file import File
+from updatebot.documents.tree import Tree
+
+
+class Splice(NamedTuple):
+    file: str
+    start: int
+    end: int
+    text: str
+
+
+def apply(tree: Tree, splices: Iterable[Splice]) -> dict[str, bytes]:
+    by_file = defaultdict(list)
+    for splice in sorted(set(splices)):
+        by_file[splice.file].append(splice)
+    contents = {}
+    for path, listed in by_file.items():
+        file, pieces, done = File(path, original := tree.read(path)), [], 0
+        for splice in listed:
+            pieces += [file.content[done : splice.start], splice.text]
+            done = splice.end
+        if (data := file.encode("".join([*pieces, file.content[done:]]))) != original:
+            contents[path] = data
+    return contents
+
+
+def line_end(file: File, number: int) -> str:
+    """How a line ends or, for a last line without an end, the one before it."""
+    for line in (number, number - 1):
+        if 1 <= line < file.line_count:
+            start, text = file.line(line)
+            return file.content[start + len(text) : file.line(line + 1)[0]]
+    return "\n"
+
+
+def diff(path: str, old: bytes, new: bytes) -> str:
+    """A patch that `git apply` takes."""
+    before, after = (re.findall(r"[^\n]*\n|[^\n]+", File(path, data).content) for data in (old, new))
+    if old.startswith(codecs.BOM_UTF8):
+        before[0], after[0] = "\ufeff" + before[0], "\ufeff" + after[0]
+    lines = difflib.unified_diff(before, after, f"a/{path}", f"b/{path}")
+    return "".join(line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines)
