@@ -1,0 +1,92 @@
+"""Gitea and Forgejo."""
+
+from __future__ import annotations
+
+import re
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache, cached_property
+from typing import Any
+
+from updatebot.publish.forges import hub
+from updatebot.publish.forges.api import Setup, bearer_api, git_settings
+from updatebot.publish.forges.protocol import About, Checks, ForgeError, PullRequest, overall
+
+_DRAFT = "WIP: "
+_COLOURS = {"upgrade: breaks": "#d73a4a", "upgrade: look": "#fbca04", "upgrade: clear": "#0e8a16"}
+_PAUSES = (0.2, 0.5, 1.0, 2.0, 4.0)
+
+
+class Host:
+    def __init__(self, setup: Setup) -> None:
+        self._setup, self._api = setup, bearer_api(setup)
+        self._username: Callable[[], str] = cache(
+            lambda: setup.config.username or self._api.call("GET", "/user")["login"]
+        )
+
+    def repository(self, name: str) -> Gitea:
+        return Gitea(self._setup, self._api, name, self._username)
+
+    def search(self, owner: str | None) -> Iterable[About]:
+        return hub.search(self._setup, self._api, owner, self._username)
+
+
+class Gitea(hub.HubRepository):
+    body_limit = 200_000  # It takes more, but a browser then crawls.
+    _oldest_first = "sort=oldest"
+
+    def git_settings(self) -> Mapping[str, str]:
+        return git_settings(self._setup, "updatebot", self._setup.config.token())
+
+    def open(self, branch: str, base: str, title: str, body: str, draft: bool) -> PullRequest | None:
+        fields = {"head": branch, "base": base, "title": _DRAFT * draft + title, "body": body}
+        try:
+            return self._pull_request(self._once_ready("POST", f"{self._path}/pulls", fields, r" 404 "))
+        except ForgeError as error:
+            if error.status == 409:
+                return None
+            raise
+
+    def edit(self, request: PullRequest, title: str, body: str, close: bool = False) -> None:
+        super().edit(request, _DRAFT * request.draft + title.removeprefix(_DRAFT), body, close)
+
+    @cached_property
+    def _labels(self) -> dict[str, int]:
+        return {item["name"]: item["id"] for item in self._api.pages(f"{self._path}/labels?{hub.PAGE}")}
+
+    def label(self, request: PullRequest, add: Sequence[str], remove: Sequence[str]) -> None:
+        for name in add:
+            if name not in self._labels:
+                created = self._api.call(
+                    "POST", f"{self._path}/labels", {"name": name, "color": _COLOURS.get(name, "#cccccc")}
+                )
+                self._labels[name] = created["id"]
+        path = f"{self._path}/issues/{request.number}/labels"
+        for name in filter(self._labels.__contains__, remove):
+            self._api.call("DELETE", f"{path}/{self._labels[name]}")
+        self._api.call("POST", path, {"labels": [self._labels[name] for name in add]})
+
+    def checks(self, commit: str) -> Checks:
+        statuses = self._api.pages(f"{self._path}/commits/{commit}/status?{hub.PAGE}", "statuses")
+        return overall([status["status"] for status in statuses])
+
+    def merge(self, request: PullRequest) -> bool:
+        fields = {"Do": self._repository.get("default_merge_style") or "merge", "head_commit_id": request.head}
+        try:
+            self._once_ready("POST", f"{self._path}/pulls/{request.number}/merge", fields, "try again later")
+        except ForgeError as error:
+            if error.status in (405, 409):
+                return False
+            raise
+        return True
+
+    def _once_ready(self, method: str, path: str, fields: object, not_yet: str) -> Any:
+        """Gitea takes in a push in the background, and refuses meanwhile."""
+        for pause in _PAUSES:
+            try:
+                return self._api.call(method, path, fields)
+            except ForgeError as error:
+                if not re.search(not_yet, str(error)):
+                    raise
+            time.sleep(pause)
+        return self._api.call(method, path, fields)
