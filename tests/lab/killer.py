@@ -1,0 +1,33 @@
+"""`killer.py N ARGUMENTS` runs updatebot, and sends it SIGKILL just after its Nth write to a forge, git or a file."""
+
+import itertools
+import os
+import signal
+import sys
+
+from updatebot.cli import main
+from updatebot.git import Git
+from updatebot.publish.forges.api import Api
+from updatebot.state import State
+
+last, writes = int(sys.argv.pop(1)), itertools.count(1)
+
+
+def watch(owner, name, is_write):
+    original = getattr(owner, name)
+
+    def watched(*arguments, **options):
+        result = original(*arguments, **options)
+        if is_write(*arguments) and next(writes) == last:
+            os.kill(os.getpid(), signal.SIGKILL)
+        return result
+
+    setattr(owner, name, watched)
+
+
+watch(Api, "call", lambda _, method, *rest: method != "GET")
+watch(Git, "attempt", lambda _, command, *rest: command in ("push", "fetch", "fast-import"))
+watch(State, "announce", lambda *_: True)
+watch(os, "replace", lambda *_: True)
+watch(os, "fsync", lambda *_: True)
+main()

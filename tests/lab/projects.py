@@ -1,0 +1,210 @@
+"""A repository on each kind of forge, and what a person can do there."""
+
+import copy
+import re
+import uuid
+
+import yaml
+
+from tests.lab.doubles import TOKEN, Item
+from tests.lab.tools import commit, eventually, git
+
+
+class Project:
+    """`remote` is where a person pushes; `forge` and `name` go into the operator's file."""
+
+    token = TOKEN
+
+    def __init__(self, folder):
+        self.clone = folder / f"clone-{uuid.uuid4().hex[:6]}"
+        self.clone.mkdir()
+        git(self.clone, "init", "-q", "-b", "main")
+        git(self.clone, "remote", "add", "origin", self.remote)
+
+    def configure(self, bot):
+        bot.env["FORGE_TOKEN"] = self.token
+        bot.config["forges"] = {"home": self.forge}
+        bot.config.setdefault("repositories", []).append({"forge": "home", "name": self.name})
+        return self
+
+    def branches(self):
+        rows = map(str.split, git(self.clone, "ls-remote", "--heads", "origin").splitlines())
+        return {name.removeprefix("refs/heads/"): head for head, name in rows}
+
+    def switch(self, branch):
+        git(self.clone, "fetch", "-q", "--prune", "origin")
+        if branch in self.branches():
+            git(self.clone, "checkout", "-q", "-f", "-B", branch, f"origin/{branch}")
+
+    def push(self, files, branch="main", days_ago=0):
+        self.switch(branch)
+        commit(self.clone, files, days_ago)
+        return self.publish(branch)
+
+    def publish(self, branch):
+        git(self.clone, "push", "-q", "-f", "origin", f"HEAD:refs/heads/{branch}")
+        return git(self.clone, "rev-parse", "HEAD")
+
+    def read(self, path, branch="main"):
+        git(self.clone, "fetch", "-q", "origin")
+        return git(self.clone, "show", f"origin/{branch}:{path}")
+
+    def open_pulls(self):
+        return [pull for pull in self.pulls() if pull.state == "open"]
+
+    def titles(self):
+        return sorted(pull.title for pull in self.open_pulls())
+
+    def pull(self, words=""):
+        (found,) = (pull for pull in self.open_pulls() if words in pull.title)
+        return found
+
+    def snapshot(self):
+        return self.branches(), [
+            (pull.title, pull.body, pull.state, pull.labels, pull.comments) for pull in self.pulls()
+        ]
+
+    def settle(self):
+        """Wait until the forge has taken in the pushes so far."""
+
+    def tick(self, item, words):
+        body, count = re.subn(rf"- \[ \](?=.*{words})", "- [x]", item.body, count=1)
+        assert count, item.body
+        self.change(item, body=body.replace("\n", "\r\n"))  # As a browser sends it.
+
+
+class OnDouble(Project):
+    def __init__(self, folder, double, kind):
+        self.double, self.name, self.remote = double, double.name, str(double.bare)
+        self.forge = {"type": kind, "url": double.url, "token_env": "FORGE_TOKEN"}
+        super().__init__(folder)
+
+    def pulls(self):
+        return copy.deepcopy(self.double.pulls())
+
+    def issues(self):
+        return [copy.deepcopy(item) for item in self.double.items if not item.branch]
+
+    def change(self, item, **fields):
+        vars(self.double.item(item.number)).update(fields)
+
+    def merge(self, pull):
+        assert self.double.merge(self.double.item(pull.number))
+
+    def report_check(self, head, state):
+        self.double.statuses[head] = [state]
+
+    def protect(self):
+        self.double.protected = True
+
+    def open_as_person(self, branch, body):
+        self.double.add(title="Mine", body=body, branch=branch, base="main", author="tester")
+
+
+class OnGitea(Project):
+    def __init__(self, folder, gitea, owner="acme", name=None, **settings):
+        name = name or f"gitops-{uuid.uuid4().hex[:8]}"
+        self.remote, self.name, self.token = (
+            gitea.create(name, owner, **settings),
+            f"{owner}/{name}",
+            gitea.tokens["bot"],
+        )
+        self.forge = {"type": "gitea", "url": gitea.url, "token_env": "FORGE_TOKEN"}
+        self.gitea = gitea
+        super().__init__(folder)
+
+    def api(self, method, path="", **fields):
+        return self.gitea.tester.request(method, f"/repos/{self.name}{path}", json=fields or None)
+
+    def publish(self, branch):
+        head = super().publish(branch)
+        eventually(lambda: self.api("GET", f"/branches/{branch}").is_success and not self.api("GET").json()["empty"])
+        self.settle()
+        return head
+
+    def settle(self):
+        heads = self.branches()
+        eventually(lambda: all(pull.head == heads.get(pull.branch) for pull in self.open_pulls()))
+
+    def pulls(self):
+        pages = (
+            self.api("GET", f"/pulls?state=all&sort=oldest&limit=50&page={number}").json() for number in range(1, 99)
+        )
+        return [self._item(item) for page in iter(pages.__next__, []) for item in page]
+
+    def _item(self, item):
+        comments = self.api("GET", f"/issues/{item['number']}/comments").json() if item["comments"] else []
+        if item.get("requested_reviewers"):  # A listing leaves out the teams.
+            item = self.api("GET", f"/pulls/{item['number']}").json()
+        teams = [f"acme/{team['name'].lower()}" for team in item.get("requested_reviewers_teams") or ()]
+        return Item(
+            item["number"],
+            item["title"],
+            item["body"],
+            item["head"]["label"],
+            item["base"]["ref"],
+            item["head"]["sha"],
+            "merged" if item["merged"] else item["state"],
+            draft=item["draft"],
+            labels=[label["name"] for label in item["labels"]],
+            comments=[comment["body"] for comment in comments],
+            reviewers=[user["login"] for user in item.get("requested_reviewers") or ()] + teams,
+            assignees=[user["login"] for user in item["assignees"] or ()],
+        )
+
+    def issues(self):
+        return [
+            Item(item["number"], item["title"], item["body"]) for item in self.api("GET", "/issues?type=issues").json()
+        ]
+
+    def change(self, item, **fields):
+        self.api("PATCH", f"/{'pulls' if item.branch else 'issues'}/{item.number}", **fields).raise_for_status()
+
+    def merge(self, pull):
+        eventually(lambda: self.api("POST", f"/pulls/{pull.number}/merge", Do="merge").is_success)
+
+    def report_check(self, head, state):
+        self.api("POST", f"/statuses/{head}", state=state, context="ci").raise_for_status()
+
+    def protect(self):
+        self.api("POST", "/branch_protections", rule_name="main", required_approvals=1).raise_for_status()
+
+    def open_as_person(self, branch, body):
+        self.api("POST", "/pulls", head=branch, base="main", title="Mine", body=body).raise_for_status()
+
+
+class OnDisk(Project):
+    def __init__(self, folder, name="gitops"):
+        self.bare = folder / f"{name}.git"
+        git(folder, "init", "-q", "--bare", "-b", "main", self.bare)
+        self.name = self.remote = str(self.bare)
+        self.forge = {"type": "local"}
+        super().__init__(folder)
+
+    def _read(self, pattern):
+        for number, path in enumerate(sorted(self.bare.glob(f"updatebot/{pattern}.md")), 1):
+            header, _, body = path.read_text().partition("\n---\n")
+            fields = yaml.safe_load(header)
+            kept = {key: value for key, value in fields.items() if key not in ("format", "draft")}
+            yield Item(number, body=body, draft=str(fields.get("draft")).lower() == "true", **kept)
+
+    def pulls(self):
+        return list(self._read("0*"))
+
+    def issues(self):
+        return list(self._read("dashboard"))
+
+    def change(self, item, body=None, state=None):
+        (path,) = self.bare.glob(f"updatebot/{item.number:04}-*.md" if item.branch else "updatebot/dashboard.md")
+        header, _, old = path.read_text().partition("\n---\n")
+        path.write_text(
+            (re.sub(r"(?m)^state: .*", f"state: {state}", header) if state else header) + "\n---\n" + (body or old)
+        )
+
+    def merge(self, pull):
+        self.switch("main")
+        git(self.clone, "merge", "-q", "--no-edit", f"origin/{pull.branch}")
+        self.publish("main")
+
+    def report_check(self, head, state):
+        git(self.bare, "notes", "--ref", "checks", "add", "-f", "-m", state, head)

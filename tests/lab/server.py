@@ -1,0 +1,99 @@
+"""A loopback HTTP server to build doubles on."""
+
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import NamedTuple
+from urllib.parse import parse_qsl, urlsplit
+
+
+class Request(NamedTuple):
+    method: str
+    path: str
+    query: dict
+    headers: dict
+    body: bytes
+
+    @property
+    def json(self):
+        return json.loads(self.body)
+
+
+class Server(ThreadingHTTPServer):
+    """`answer` returns a status, a body and maybe headers. So does a fault, which can also take over the socket."""
+
+    request_queue_size = 256
+
+    def __init__(self, tls=None):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
+        self.host = f"127.0.0.1:{self.server_port}"
+        self.url = f"{'https' if tls else 'http'}://{self.host}"
+        self.requests = []
+        self.faults = {}  # By the start of a path: a function of the request and the output stream.
+        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+    def answer(self, request):
+        return 404, b""
+
+    def fail(self, prefix, status=503, body=b"unavailable", headers=None, times=10**6, method=None):
+        left = iter(range(times))
+
+        def fault(request, _):
+            if method in (None, request.method) and next(left, None) is not None:
+                return status, body, headers or {}
+            return self.answer(request)
+
+        self.faults[prefix] = fault
+
+    def asked(self, part):
+        return [request for request in self.requests if part in request.path]
+
+    def handle_error(self, request, client_address):
+        """Clients hang up on purpose in many tests."""
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def handle(self):
+        if self.rfile.peek(1)[:1] == b"\x16":  # A TLS hello.
+            self.wfile.write(b"HTTP/1.1 400 Bad Request\r\n\r\n")
+        else:
+            super().handle()
+
+    def serve(self):
+        url = urlsplit(self.path)
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        request = Request(
+            self.command,
+            url.path,
+            dict(parse_qsl(url.query)),
+            headers,
+            self.rfile.read(int(headers.get("content-length", 0))),
+        )
+        self.server.requests.append(request)
+        fault = next((fault for prefix, fault in self.server.faults.items() if url.path.startswith(prefix)), None)
+        reply = fault(request, self.wfile) if fault else self.server.answer(request)
+        if reply is None:
+            self.close_connection = True
+            return
+        status, body, *extra = reply
+        kind = {} if isinstance(body, bytes) else {"Content-Type": "application/json"}
+        body = body if isinstance(body, bytes) else json.dumps(body).encode()
+        self.send_response(status)
+        for name, value in {**kind, **(extra[0] if extra else {}), "Content-Length": len(body)}.items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        self.wfile.write(b"" if self.command == "HEAD" else body)
+
+    do_GET = do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = serve
+
+    def log_message(self, *_):
+        pass

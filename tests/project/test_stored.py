@@ -1,0 +1,53 @@
+"""What users have stored must open in every later release. Add samples to stored/; never change one."""
+
+import shutil
+import sqlite3
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from tests.lab.tools import git, lay_out
+from updatebot.config.load import load_config, load_policy
+from updatebot.model import Location
+from updatebot.publish import marker
+from updatebot.state import State
+
+STORED = Path(__file__).with_name("stored")
+URL = "http://127.0.0.1:1/stable"  # Branch names depend on it, so the chart server is reached as its proxy.
+
+
+def test_configuration_of_format_1():
+    assert load_config(STORED / "operator.yaml").cache_size == 500 << 20
+    assert load_policy("p", (STORED / "policy.yaml").read_bytes()).rules[0].min_age == timedelta(hours=36)
+
+
+def test_a_state_database_of_format_1(tmp_path):
+    with sqlite3.connect(tmp_path / "state.db") as db:
+        db.executescript((STORED / "state-1.sql").read_text())
+    state, web = State(tmp_path), Location(URL, "web", "index")
+    assert state.sight({web: ["1.1.0"]}, datetime.now(UTC)) == {(web, "1.1.0"): datetime(2026, 1, 1, tzinfo=UTC)}
+    assert (state.failures("acme/gitops"), state.claim([])) == ({"the repository"}, (1, "ops", '{"text": "Hello"}'))
+
+
+def test_a_later_state_database_is_left_alone(tmp_path):
+    with sqlite3.connect(tmp_path / "state.db") as db:
+        db.execute("PRAGMA user_version = 999")
+    before = (tmp_path / "state.db").read_bytes()
+    assert (State(tmp_path).failures("a"), (tmp_path / "state.db").read_bytes()) == (set(), before)
+
+
+def test_branches_trailers_markers_and_the_dashboard_of_format_1(repo, bot, charts):
+    """One pull request is open and one was declined. A run must know both, and push nothing."""
+    git(repo, "init", "-q", "--bare", "-b", "main")
+    git(repo, "fast-import", stdin=(STORED / "branches-1.fast-export").read_text())
+    shutil.copytree(STORED / "local-forge-1", repo / "updatebot")
+    charts.publish("web", "1.0.0", "1.1.0", "2.0.0")
+    bot.env["HTTP_PROXY"], before = charts.url, git(repo, "show-ref")
+    assert bot.run("--local", repo) in (["unchanged"], ["described"])
+    assert git(repo, "show-ref") == before and "again:2" in (repo / "updatebot/dashboard.md").read_text()
+
+    (page,) = repo.glob("updatebot/0001-*")
+    (offer,) = marker.read(page.read_text()).offers
+    assert (offer.key, offer.old, offer.new) == ("web.yaml#HelmRelease/web#spec.chart.spec.version", "1.0.0", "1.1.0")
+    lay_out(repo, {page: page.read_text().replace("updatebot:1 ", "updatebot:2 ")})
+    charts.publish("web", "1.2.0")
+    assert "a later version of updatebot wrote it" in bot("run", "--local", repo).stdout

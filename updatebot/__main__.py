@@ -1,0 +1,5 @@
+"""`python -m updatebot`."""
+
+from updatebot.cli import main
+
+main()

@@ -1,0 +1,91 @@
+"""Print pins and their outcomes."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from updatebot.cli.output import note, print_json, print_table, say
+from updatebot.model import Outcome, Problem, Use
+
+
+def pin_rows(outcomes: Sequence[Outcome], explain: bool = False) -> Iterator[dict[str, Any]]:
+    """One row per pin and chart."""
+    for outcome in outcomes:
+        pin = outcome.pin
+        by_chart: dict[object, list[Use]] = {}
+        for use in pin.uses:
+            by_chart.setdefault(use.location or use.chart, []).append(use)
+        for uses in by_chart.values():
+            row = {
+                "file": pin.span.file,
+                "line": pin.span.line,
+                "kind": uses[0].kind,
+                "registry": uses[0].location.registry if uses[0].location else None,
+                "chart": uses[0].chart,
+                "version": pin.version or None,
+                "environments": sorted({use.environment for use in uses if use.environment}),
+                "status": outcome.status,
+                "target": outcome.target,
+                "reason": None if outcome.moves else outcome.reason,
+            }
+            chains = ({"environment": use.environment, "chain": [step._asdict() for step in use.chain]} for use in uses)
+            yield row | {"uses": list(chains)} if explain else row
+
+
+def print_outcomes(
+    outcomes: Sequence[Outcome],
+    problems: Sequence[Problem],
+    output: str,
+    charts: Sequence[str] = (),
+    explain: bool = False,
+) -> None:
+    rows = list(pin_rows(outcomes, explain))
+    if output == "json":
+        print_json(pins=rows, problems=[problem._asdict() for problem in problems])
+        return
+    if explain:
+        _print_chains(outcomes)
+    else:
+        cells = (
+            (
+                row["status"],
+                row["chart"],
+                row["version"],
+                row["target"],
+                ", ".join(row["environments"]),
+                f"{row['file']}:{row['line']}",
+                row["reason"],
+            )
+            for row in rows
+        )
+        print_table(("STATUS", "CHART", "VERSION", "TARGET", "ENVIRONMENTS", "WHERE", "REASON"), cells)
+    print_problems(problems)
+    counts = Counter(outcome.status for outcome in outcomes)
+    note(", ".join(f"{count} {status}" for status, count in counts.most_common()) or nothing_found(charts))
+
+
+def nothing_found(charts: Sequence[str]) -> str:
+    if charts:
+        return f"no pinned chart is named {' or '.join(charts)}; `updatebot scan` lists them"
+    return "no pinned chart was found; docs/formats.md says what is read"
+
+
+def print_problems(problems: Sequence[Problem], repository: str = "") -> None:
+    for file, line, message in problems:
+        note(f"problem: {repository and f'{repository}: '}{file}:{line}: {message}")
+
+
+def _print_chains(outcomes: Sequence[Outcome]) -> None:
+    for outcome in outcomes:
+        pin = outcome.pin
+        say(
+            f"{pin.span.file}:{pin.span.line}  {pin.version}"
+            + (f"  (skipped: {outcome.reason})" if outcome.reason else "")
+        )
+        for use in pin.uses:
+            where = f" in {use.environment}" if use.environment else " (overridden or switched off)" * use.dormant
+            say(f"  {use.location or use.chart}{where}")
+            say("\n".join(f"    {step.file}:{step.line}  {step.what}" for step in use.chain))
+        say()

@@ -1,0 +1,1 @@
+"""`serve`: the schedule, and the pages that tell how it is doing."""

@@ -1,0 +1,66 @@
+"""What one run shares among all its repositories, so that each source is asked once."""
+
+from __future__ import annotations
+
+import contextlib
+import ssl
+import tempfile
+import threading
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from updatebot.config.operator import Config
+from updatebot.errors import UpdatebotError
+from updatebot.folders import cache_folder, state_folder
+from updatebot.net.cache import Cache
+from updatebot.net.http import Http, tls_context
+from updatebot.registries import Progress, Registries
+
+if TYPE_CHECKING:
+    from updatebot.state import State
+
+
+class Stopped(UpdatebotError):
+    """We were asked to stop. The next run resumes."""
+
+
+class Session:
+    def __init__(
+        self, config: Config, stopping: threading.Event | None = None, progress: Progress | None = None
+    ) -> None:
+        self.config, self.progress = config, progress
+        self.stopping = stopping or threading.Event()
+        self.now = datetime.now(UTC)
+        self.cache = Cache(cache_folder())
+        self.http = Http(config.ca_files, config.allowed_hosts)
+        self.forge_http = Http(config.ca_files)  # The operator named the forges, so allowed_hosts is not about them.
+        self.registries = Registries(config, self.http, self.cache)
+        self.cleanup = contextlib.ExitStack()
+        if config.ca_files:
+            tls_context(config.ca_files)  # A file that cannot be loaded should stop us now.
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for each in (self.cleanup, self.registries, self.http, self.forge_http):
+            each.close()
+        self.cache.prune(self.config.cache_size)
+
+    @cached_property
+    def state(self) -> State:
+        from updatebot.state import State
+
+        return self.cleanup.enter_context(contextlib.closing(State(state_folder())))
+
+    @cached_property
+    def ca_bundle(self) -> str | None:
+        """The system's CAs and the operator's in one file, as git and PyGithub take only one."""
+        if not self.config.ca_files:
+            return None
+        files = filter(None, (ssl.get_default_verify_paths().cafile, *self.config.ca_files))
+        bundle = Path(self.cleanup.enter_context(tempfile.TemporaryDirectory(prefix="updatebot-")), "ca.pem")
+        bundle.write_bytes(b"\n".join(Path(file).read_bytes() for file in files))
+        return str(bundle)
