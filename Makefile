@@ -1,0 +1,71 @@
+PYTHON ?= python3
+VENV := .venv
+TOOLS := .tools
+CONDA := $(firstword $(foreach name,micromamba mamba conda,$(shell command -v $(name))))
+export PATH := $(CURDIR)/$(VENV)/bin:$(CURDIR)/$(TOOLS)/bin:$(PATH)
+
+.PHONY: demo test test-lowest bench bench-growth bench-job fuzz schemas tools clean
+
+demo: $(VENV)/installed
+	@$(VENV)/bin/python examples/demo.py
+
+test: $(VENV)/installed-dev tools
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/mypy
+	$(VENV)/bin/pytest -n auto $(ARGS)
+
+# The tests again, on the oldest release of each dependency that pyproject.toml admits.
+test-lowest: tools
+	$(PYTHON) -m venv --clear .venv-lowest
+	sed -n 's/^  "\(.*\)>=\(.*\)",$$/\1==\2/p' pyproject.toml > .venv-lowest/lowest.txt
+	.venv-lowest/bin/pip install --quiet -c .venv-lowest/lowest.txt -e '.[dev]'
+	.venv-lowest/bin/pytest -n auto $(ARGS)
+
+bench: $(VENV)/installed-dev .bench/renovate
+	$(VENV)/bin/python -m bench.check $(ARGS)
+
+bench-growth: $(VENV)/installed-dev
+	$(VENV)/bin/python -m bench.growth
+
+bench-job: $(VENV)/installed-dev tools
+	$(VENV)/bin/python -m bench.job $(ARGS)
+
+fuzz: $(VENV)/installed-dev
+	$(VENV)/bin/pip install --quiet atheris
+	$(VENV)/bin/python -m tests.fuzz $(ARGS)
+
+schemas: $(VENV)/installed
+	$(VENV)/bin/updatebot config schema > config/updatebot.schema.json
+	$(VENV)/bin/updatebot config schema --policy > config/policy.schema.json
+
+$(VENV)/installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet -e .
+	@touch $@
+
+$(VENV)/installed-dev: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet -e '.[dev]'
+	@touch $@ $(VENV)/installed
+
+ifeq ($(CONDA),)
+tools:
+	@echo "No micromamba or conda: tests that need Gitea, helm, helmfile or kustomize use those on the PATH or are skipped."
+else
+tools: $(TOOLS)/installed
+endif
+
+$(TOOLS)/installed: tests/tools.txt
+	rm -rf $(TOOLS)
+	$(CONDA) create --yes --quiet --prefix $(CURDIR)/$(TOOLS) --override-channels -c conda-forge --file tests/tools.txt
+	@touch $@
+
+.bench/renovate:
+	@test -n "$(CONDA)" || { echo "The benchmark needs micromamba or conda, to install Node.js for Renovate."; exit 1; }
+	$(CONDA) create --yes --quiet --prefix $(CURDIR)/.bench/node --override-channels -c conda-forge nodejs=24
+	PATH="$(CURDIR)/.bench/node/bin:$$PATH" npm install --silent --prefix .bench/npm renovate@44.121.2
+	ln -sf npm/node_modules/.bin/renovate $@
+
+clean:
+	rm -rf $(VENV) .venv-lowest $(TOOLS) .bench
