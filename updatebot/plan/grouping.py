@@ -13,9 +13,11 @@ from updatebot.model import BRANCH_PREFIX, Location, Move, Outcome, Proposal, fi
 from updatebot.outside import inert, one_line
 from updatebot.plan.order import ordered
 from updatebot.versions import LEVELS, parse_version, published, risk_of
+from updatebot.wording import listed
 
 _DEFAULT_TITLE = "Update {chart} to {version}"
 _MAX_TITLE = 240
+_MAX_NAMED = 3
 
 
 class _Topic(NamedTuple):
@@ -74,7 +76,7 @@ def _branch(topic: _Topic, base: str) -> str:
 def _proposal(topic: _Topic, moves: tuple[Move, ...], rules: Rules, base: str) -> Proposal:
     every = [each.settings for move in moves for each in rules.of_all(move.pin, move.level)]
     charts = sorted({use.chart for move in moves for use in move.pin.uses})
-    subject = topic.group or _listed(charts)
+    subject = topic.group or listed(charts, _MAX_NAMED)
     reached = topic.lane or (
         sorted({name for move in moves for name in move.pin.environments}) if rules.environments else ()
     )
@@ -116,15 +118,11 @@ def _fill(template: str, subject: str, moves: Sequence[Move], reached: Sequence[
     several = len(versions) > 1 and len({chart for chart, _ in targets}) > 1
     words = {
         "chart": subject,
-        "version": _listed([" ".join(target) for target in sorted(targets)] if several else versions),
-        "old": _listed(sorted({move.old for move in moves})),
+        "version": listed([" ".join(target) for target in sorted(targets)] if several else versions, _MAX_NAMED),
+        "old": listed(sorted({move.old for move in moves}), _MAX_NAMED),
         "environment": ", ".join(reached),
         "level": max((move.level for move in moves), key=LEVELS.index),
     }
     if reached and "{environment}" not in template:
         template += " in {environment}"
     return inert(one_line(re.sub(r"\{(\w+)\}", lambda match: words[match[1]], template)))[:_MAX_TITLE]
-
-
-def _listed(names: Sequence[str]) -> str:
-    return ", ".join(names) if len(names) <= 3 else f"{', '.join(names[:3])} and {len(names) - 3} more"

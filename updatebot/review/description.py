@@ -10,6 +10,7 @@ from updatebot.model import Description, Move, Proposal, Verdict
 from updatebot.results import MARKS
 from updatebot.review.findings import Note, Upgrade, Weight
 from updatebot.versions import published
+from updatebot.wording import listed
 
 _HEADLINES = {"breaks": "Breaks", "look": "Needs a look", "clear": "No findings in what was checked"}
 _OBJECT_NAME = re.compile(r"[a-z0-9][a-z0-9.-]*")
@@ -50,8 +51,7 @@ def _bullets(lines: Sequence[str], heading: str = "") -> str:
 
 
 def _names(names: Sequence[str], show: Callable[[str], str] = code) -> str:
-    more = f" and {len(names) - 8} more" if len(names) > 8 else ""
-    return ", ".join(map(show, names[:8])) + more
+    return listed([show(name) for name in names], 8)
 
 
 def _remarks(upgrades: Sequence[Upgrade], weight: Weight) -> list[str]:
@@ -81,8 +81,7 @@ def _summary(proposal: Proposal, upgrades: Sequence[Upgrade]) -> str:
         return f"**{_subject(upgrade)}**" + (f" (appVersion {app})" if new else "")
 
     environments = proposal.lane or sorted({name for move in proposal.moves for name in move.pin.environments})
-    more = f" and {len(upgrades) - 10} more" if len(upgrades) > 10 else ""
-    return ", ".join(map(line, upgrades[:10])) + more + (f" in {_names(environments)}" if environments else "")
+    return listed([line(upgrade) for upgrade in upgrades], 10) + (f" in {_names(environments)}" if environments else "")
 
 
 def _order(proposal: Proposal) -> str:

@@ -10,6 +10,7 @@ from updatebot.documents.text import UNKNOWN, Text, readable, unknown
 from updatebot.documents.yaml import parse_rendered
 from updatebot.errors import Unreadable
 from updatebot.model import Values
+from updatebot.wording import listed
 
 _SET_KEY = re.compile(r"\[(\d{1,3})\]|((?:\\.|[^.\[])+)")
 _MAX_NAMED = 5
@@ -48,8 +49,7 @@ class Layers:
         doubts: list[str] = []
         values = _without_unknown_keys(self._values, "", doubts)
         if doubts:
-            more = f" and {len(doubts) - _MAX_NAMED} more" if len(doubts) > _MAX_NAMED else ""
-            self.gap(f"{', '.join(doubts[:_MAX_NAMED])}{more}, set from outside the repository or by a template")
+            self.gap(f"{listed(doubts, _MAX_NAMED)}, set from outside the repository or by a template")
         return Values(to_data(values), tuple(dict.fromkeys(self._gaps)))
 
 
