@@ -1,9 +1,9 @@
 """Serve the catalogue: indexes with ETags, and an OCI registry that gives its tags 100 at a time."""
 
-import hashlib
 import json
 
 from bench import catalogue
+from tests.lab.charts import sha256
 from tests.lab.server import Server
 
 PAGE = 100
@@ -41,12 +41,8 @@ class Site(Server):
             return 200, {"name": f"charts/{chart}", "tags": tags[:PAGE]}, more
         # Renovate asks for a manifest and its configuration too.
         config = json.dumps({"name": chart}).encode()
-        described = {"mediaType": "application/vnd.cncf.helm.config.v1+json", "digest": _digest(config)}
+        described = {"mediaType": "application/vnd.cncf.helm.config.v1+json", "digest": sha256(config)}
         media_type = "application/vnd.oci.image.manifest.v1+json"
         manifest = {"schemaVersion": 2, "mediaType": media_type, "config": described, "layers": []}
         body = config if rest.startswith("blobs/") else json.dumps(manifest).encode()
-        return 200, body, {"Content-Type": media_type, "Docker-Content-Digest": _digest(body)}
-
-
-def _digest(data: bytes) -> str:
-    return f"sha256:{hashlib.sha256(data).hexdigest()}"
+        return 200, body, {"Content-Type": media_type, "Docker-Content-Digest": sha256(body)}

@@ -49,13 +49,17 @@ class Parsed:
         return dict(self._schema)
 
 
-def _matching(pattern: str, expected: str) -> Callable[[Any], str]:
-    def parse(value: Any) -> str:
-        if not isinstance(value, str) or not re.fullmatch(pattern, value):
+def _checked(parse: Callable[[str], object], expected: str) -> Callable[[Any], str]:
+    def check(value: Any) -> str:
+        if not isinstance(value, str) or not parse(value):
             raise ValueError(f"expected {expected}")
         return value
 
-    return parse
+    return check
+
+
+def _matching(pattern: str, expected: str) -> Callable[[Any], str]:
+    return _checked(lambda text: re.fullmatch(pattern, text), expected)
 
 
 def _duration(value: Any) -> timedelta:
@@ -115,15 +119,6 @@ def _zone(value: Any) -> str:
         return ZoneInfo(value).key
     except (KeyError, ValueError, TypeError, OSError):
         raise ValueError("expected a time zone such as Europe/Paris") from None
-
-
-def _checked(parse: Callable[[str], object], expected: str) -> Callable[[Any], str]:
-    def check(value: Any) -> str:
-        if not isinstance(value, str) or not parse(value):
-            raise ValueError(f"expected {expected}")
-        return value
-
-    return check
 
 
 def _count(value: Any) -> int:
