@@ -29,9 +29,9 @@ def select(scan: Scan, rules: Rules) -> Scan:
     """Skip the pins that a rule ignores, so that nothing is looked up for them."""
 
     def selected(pin: Pin) -> Pin:
-        found = rules.of_all(pin)
-        ignored = all(each.settings.ignore for level in (None, *LEVELS) for each in rules.of_all(pin, level))
-        return replace(pin, skip=Skip(f"it is ignored by {found[0].by['ignore']}")) if ignored else pin
+        if not all(each.settings.ignore for level in (None, *LEVELS) for each in rules.of_all(pin, level)):
+            return pin
+        return replace(pin, skip=Skip(f"it is ignored by {rules.of(pin, pin.uses[0]).by['ignore']}"))
 
     return scan._replace(pins=tuple(map(selected, scan.pins))) if rules.sets("ignore") else scan
 

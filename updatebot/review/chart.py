@@ -51,7 +51,7 @@ class Chart:
     def text(self, path: str) -> str:
         return self.files[path].decode("utf-8-sig", errors="replace")
 
-    @property
+    @cached_property
     def dependencies(self) -> list[dict[str, Any]]:
         listed = self.metadata.get("dependencies") or to_strings(self._map("requirements.yaml")).get("dependencies")
         return [each for each in listed if isinstance(each, dict)] if isinstance(listed, list) else []

@@ -63,7 +63,7 @@ def _rendered(
         yield Remark(
             "unchecked", f"The rendered manifests, as helm failed on the {which} chart: {code(failure.reason)}"
         )
-    elif not diff.unified(before, after):
+    elif not diff.differ(before, after):
         return before, after
     else:
         first, second = (render(chart, values, deployment) for chart, values in jobs)

@@ -86,12 +86,21 @@ def _images(objects: Objects) -> dict[str, str]:
     return {name: ", ".join(sorted(found)) for name, found in tags.items()}
 
 
-def unified(old: Objects, new: Objects) -> str:
-    parts = []
+def differ(old: Objects, new: Objects) -> bool:
+    """Whether `unified` has anything to show."""
+    return next(_changed(old, new), None) is not None
+
+
+def _changed(old: Objects, new: Objects) -> Iterator[tuple[tuple[str, str, str], Any, Any]]:
     for key in sorted(old.keys() | new.keys()):
         before, after = _quiet(old.get(key)), _quiet(new.get(key))
-        if before == after:
-            continue
+        if before != after:
+            yield key, before, after
+
+
+def unified(old: Objects, new: Objects) -> str:
+    parts = []
+    for key, before, after in _changed(old, new):
         if key[0] == "Secret":
             before, after = _masked(before, None), _masked(after, before)
         was, now = _dump(before), _dump(after)
