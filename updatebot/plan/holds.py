@@ -121,9 +121,9 @@ class Holds:
                 yield Hold(f"{name} follows {environment.follows}, {wait}")
 
     def _by_age(self, effective: Effective, move: Move, stand: Stand, versions: Sequence[Version]) -> Iterator[Hold]:
-        min_age = effective.settings.min_age
-        for location, spelling in stand.spellings(versions[0]).items() if min_age else ():
-            assert min_age
+        if not (min_age := effective.settings.min_age):
+            return
+        for location, spelling in stand.spellings(versions[0]).items():
             seen = self._history.sightings.get((location, spelling), self._now)
             if seen + min_age <= self._now or (str(location), move.new) in self._proposed:
                 continue

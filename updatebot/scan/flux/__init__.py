@@ -152,9 +152,8 @@ def _instance(cluster: Cluster, instance: Resource) -> Iterator[Find]:
     if artifact and artifact.unknown:
         source = not_ours(Text("flux"), f"its artifact depends on {artifact.unknown}", uncertain=True)
     else:
-        source = Source("flux", Location(artifact.value, "flux", "flux-artifact") if artifact else _FLUX_RELEASES)
-    if source.location:
-        source = source._replace(chart=source.location.chart)
+        location = Location(artifact.value, "flux", "flux-artifact") if artifact else _FLUX_RELEASES
+        source = Source(location.chart, location)
     use = instance.use("flux/FluxInstance", cluster, source, Reading(), release=instance.name)
     return with_overridden(
         lambda _, version: Find(use, version, instance.origin), None, instance.text("spec", "distribution", "version")
