@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
@@ -89,6 +90,16 @@ class Chart:
             self.text(path) for path in self.files if path.startswith("templates/") and not path.endswith("NOTES.txt")
         ]
         return "\n".join([*own, *libraries, *conditions])
+
+    @cached_property
+    def crd_documents(self) -> list[Any]:
+        """What can be read of its own crds/ folder."""
+        documents = []
+        for path, data in self.files.items():
+            if path.startswith("crds/") and path.endswith((".yaml", ".yml", ".json")):
+                with contextlib.suppress(Unreadable):
+                    documents += [to_strings(document) for document in load(path, data)]
+        return documents
 
     def is_enabled(self, key: str, values: Mapping[str, Any]) -> bool:
         """Whether the subchart under `key` is installed with these coalesced values."""

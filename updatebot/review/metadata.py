@@ -2,13 +2,9 @@
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from updatebot.documents.nodes import to_strings
-from updatebot.documents.yaml import load
-from updatebot.errors import Unreadable
 from updatebot.markdown import code
 from updatebot.model import Release, Use
 from updatebot.review.chart import Chart, coalesce, value_at
@@ -102,11 +98,7 @@ def packaged_crds(chart: Chart, values: Mapping[str, Any]) -> Crds:
     for key, subchart in chart.subcharts.items():
         if chart.is_enabled(key, merged):
             found |= packaged_crds(subchart, own if isinstance(own := merged.get(key), dict) else {})
-    for path in chart.files:
-        if path.startswith("crds/") and path.endswith((".yaml", ".yml", ".json")):
-            with contextlib.suppress(Unreadable):
-                found |= crds_among(map(to_strings, load(path, chart.files[path])))
-    return found
+    return {**found, **crds_among(chart.crd_documents)}
 
 
 def crds_among(objects: Iterable[Any]) -> Crds:

@@ -43,9 +43,11 @@ def removed_values(old: Chart, new: Chart, ours: Mapping[str, Any]) -> Iterator[
 
 
 def _removed(old: Chart, new: Chart, ours: Mapping[str, Any], above: Path) -> Iterator[Path]:
+    if _takes_any_key(new, above):
+        return
     for key, value in ours.items():
         path = (*above, key)
-        if value is None or _takes_any_key(new, above):
+        if value is None:
             continue
         if _knows(new, path):
             yield from _removed(old, new, value, path) if isinstance(value, dict) else ()
