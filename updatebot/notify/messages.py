@@ -9,6 +9,7 @@ from typing import Any
 
 from updatebot.outside import one_line
 from updatebot.results import MARKS, VERDICTS, RepositoryReport, Result
+from updatebot.wording import counted
 
 Messages = list[tuple[str, dict[str, Any]]]  # Each with its channel; the default one has no name.
 Lines = dict[str, dict[str, list[str]]]  # By channel and repository.
@@ -80,7 +81,7 @@ def reminder(reports: Sequence[RepositoryReport], now: datetime, channels: Colle
 def age(result: Result, now: datetime) -> str:
     hours = max(int((now - (result.created or now)).total_seconds() // 3600), 0)
     number, unit = (hours // 24, "day") if hours >= 24 else (hours, "hour")
-    return f"{number} {unit}{'s' * (number != 1)}" if number else "under an hour"
+    return counted(number, unit) if number else "under an hour"
 
 
 def _route(wanted: str, report: RepositoryReport, channels: Collection[str]) -> str:

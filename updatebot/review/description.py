@@ -10,7 +10,7 @@ from updatebot.model import Description, Move, Proposal, Verdict
 from updatebot.results import MARKS
 from updatebot.review.findings import Note, Upgrade, Weight
 from updatebot.versions import published
-from updatebot.wording import listed
+from updatebot.wording import counted, listed
 
 _HEADLINES = {"breaks": "Breaks", "look": "Needs a look", "clear": "No findings in what was checked"}
 _OBJECT_NAME = re.compile(r"[a-z0-9][a-z0-9.-]*")
@@ -42,7 +42,7 @@ def describe(proposal: Proposal, upgrades: Sequence[Upgrade], limit: int, earlie
 
 
 def _count(number: int, noun: str, tail: str = "") -> str:
-    return f"{number} {noun}{'s' * (number != 1)}{tail}" if number else ""
+    return counted(number, noun) + tail if number else ""
 
 
 def _bullets(lines: Sequence[str], heading: str = "") -> str:
