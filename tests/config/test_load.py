@@ -21,6 +21,10 @@ FORGE = "forges:\n  hub: {type: github, token_env: TOKEN}\n"
         (FORGE.replace("github", "gitea"), "2: forges.hub: a gitea forge needs its `url`"),
         (FORGE + "repositories:\n- {forge: hub, name: a/b}\n- {forge: lab, name: a/b}", "5: no forge is named 'lab'"),
         ("schedule:\n  cron: '0 9 30 2 *'", "2: schedule.cron: expected a cron expression"),
+        (
+            "schedule:\n  cron: '0 0 */31 * 1#2'",
+            "2: schedule.cron: expected a cron expression such as '0 6 * * 1-5' (it never fires)",
+        ),
         ("schedule:\n  timezone: Paris", "2: schedule.timezone: expected a time zone"),
         ("registries:\n- url: https://a:planted-value@b.invalid", "2: registries.0.url: expected an http(s)://"),
         ("policy:\n  rules:\n  - {}\n  - min_age: 3 days", "4: policy.rules.1.min_age: expected a duration"),

@@ -108,7 +108,8 @@ def _cron(value: Any) -> str:
             raise CronSimError("it needs five fields")
         next(CronSim(text, datetime.now(UTC)))
     except (CronSimError, StopIteration) as error:
-        raise ValueError(f"expected a cron expression such as '0 6 * * 1-5' ({error or 'it never fires'})") from None
+        cause = str(error) or "it never fires"
+        raise ValueError(f"expected a cron expression such as '0 6 * * 1-5' ({cause})") from None
     return text
 
 
