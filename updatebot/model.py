@@ -105,7 +105,8 @@ class Use:
     release: str = ""
     namespace: str = ""
     environment: str = ""
-    overlays: tuple[str, ...] = ()
+    aliases: tuple[str, ...] = ()  # What a policy can call its environment too: its cluster's folder, its overlays.
+    instance: str = ""  # The Argo CD Application, as one template makes many that differ in nothing else.
     chain: tuple[Step, ...] = ()
     lock: Lock | None = None
     skip: Skip | None = None

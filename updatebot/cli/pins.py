@@ -15,7 +15,7 @@ def pin_rows(outcomes: Sequence[Outcome], explain: bool = False) -> Iterator[dic
     for outcome in outcomes:
         pin = outcome.pin
         by_chart: dict[object, list[Use]] = {}
-        for use in pin.uses:
+        for use in dict.fromkeys(pin.uses):
             by_chart.setdefault(use.location or use.chart, []).append(use)
         for uses in by_chart.values():
             row = {
@@ -84,7 +84,7 @@ def _print_chains(outcomes: Sequence[Outcome]) -> None:
             f"{pin.span.file}:{pin.span.line}  {pin.version}"
             + (f"  (skipped: {outcome.reason})" if outcome.reason else "")
         )
-        for use in pin.uses:
+        for use in dict.fromkeys(pin.uses):
             where = f" in {use.environment}" if use.environment else " (overridden or switched off)" * use.dormant
             say(f"  {use.location or use.chart}{where}")
             say("\n".join(f"    {step.file}:{step.line}  {step.what}" for step in use.chain))

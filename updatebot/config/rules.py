@@ -87,8 +87,8 @@ class Rules:
 
     def selects(self, name: str, environment: Environment, pin: Pin, use: Use) -> bool:
         if not environment.names and not environment.paths:
-            return bool(environment.repository) or name in (use.environment, *use.overlays)
-        return _any_glob(environment.names, (use.environment, *use.overlays)) or any(
+            return bool(environment.repository) or name in (use.environment, *use.aliases)
+        return _any_glob(environment.names, (use.environment, *use.aliases)) or any(
             map(self._paths(environment.paths), _deploying_files(pin, use))
         )
 
@@ -105,7 +105,7 @@ class Rules:
             and (not match.path or any(map(self._paths(match.path), _deploying_files(pin, use))))
             and (
                 not match.environment
-                or _any_glob(match.environment, [use.environment, *use.overlays, *self.declared(pin, use)])
+                or _any_glob(match.environment, [use.environment, *use.aliases, *self.declared(pin, use)])
             )
         )
 

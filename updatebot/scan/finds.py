@@ -97,7 +97,7 @@ def with_detours(coverage: Coverage, finds: Callable[[], Iterable[Find]]) -> Ite
 
 
 def dormant(find: Find) -> Find:
-    return find._replace(use=replace(find.use, dormant=True, environment="", overlays=()))
+    return find._replace(use=replace(find.use, dormant=True, environment="", aliases=()))
 
 
 def origins(what: str, *texts: Text | None) -> tuple[Step, ...]:

@@ -97,5 +97,8 @@ def _pin(key: str, sightings: list[_Sighting], files: Files) -> Pin:
     skip = next((sighting.use.skip for sighting in kept if sighting.use.skip), None)
     if not skip and len({(sighting.span, sighting.prefix, sighting.digest) for sighting in kept}) > 1:
         skip = Skip("its uses differ in prefix or digest, so no one edit suits them all")
-    uses = tuple(dict.fromkeys(sighting.use for sighting in kept)) if len(kept) > 1 else (first.use,)
+    # Deployed uses that compare equal may still differ in their values, and each must be reviewed.
+    uses = tuple(sighting.use for sighting in kept)
+    if first.use.dormant:
+        uses = tuple(dict.fromkeys(uses))
     return Pin(key, first.span, first.version, uses, first.prefix, first.digest, skip)

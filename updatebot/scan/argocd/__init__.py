@@ -10,7 +10,7 @@ from updatebot.documents.gotemplate import Coverage
 from updatebot.documents.nodes import Map, is_true, map_at, maps_at, str_at, text_at, texts_at
 from updatebot.documents.text import Text, readable
 from updatebot.model import Values
-from updatebot.scan.argocd.generators import applications
+from updatebot.scan.argocd.generators import Environment, applications
 from updatebot.scan.files import Files
 from updatebot.scan.finds import Find, not_ours, origins, source_at, with_detours, with_overridden
 from updatebot.scan.layers import Layers, as_set
@@ -24,7 +24,7 @@ def finds(files: Files) -> Iterator[Find]:
 
 def _finds(files: Files, cluster: Cluster, resource: Resource) -> Iterator[Find]:
     if resource.kind == "Application":
-        yield from _application(files, cluster, resource, map_at(resource.get()), "")
+        yield from _application(files, cluster, resource, map_at(resource.get()), Environment())
         return
     coverage = Coverage()
 
@@ -38,7 +38,7 @@ def _finds(files: Files, cluster: Cluster, resource: Resource) -> Iterator[Find]
 
 
 def _application(
-    files: Files, cluster: Cluster, resource: Resource, application: Map, environment: str
+    files: Files, cluster: Cluster, resource: Resource, application: Map, environment: Environment
 ) -> Iterator[Find]:
     spec = map_at(application, "spec")
 
@@ -65,7 +65,9 @@ def _application(
             namespace=readable(str_at(spec, "destination", "namespace")),
             upgrades_crds=not is_true(entry, "helm", "skipCrds"),
             values=partial(_values, files, map_at(entry, "helm"), resource.templated),
-            **({"environment": environment} if environment else {}),
+            instance=readable(str_at(application, "metadata", "name")),
+            alias=environment.alias,
+            **({"environment": name} if (name := environment.for_chart(source.chart)) else {}),
         )
         return Find(use, version, chart or url or resource.origin)
 

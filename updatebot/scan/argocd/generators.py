@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from pathlib import PurePosixPath
+from posixpath import basename, splitext
 from typing import NamedTuple
 
 from updatebot import limits
@@ -26,6 +26,7 @@ from updatebot.documents.nodes import (
 from updatebot.documents.text import Text, unknown
 from updatebot.documents.yaml import first_map, parse_rendered
 from updatebot.errors import Unreadable
+from updatebot.scan.environments import place_of, told_apart
 from updatebot.scan.files import Files, folder_of
 from updatebot.scan.manifests import Resource
 
@@ -34,14 +35,26 @@ _SIDE_BY_SIDE = re.compile(r"[^*]*\*[^/]*")  # As in `envs/*.yaml`.
 _ENVIRONMENT_KEYS = ("environment", "env", "stage", "cluster")
 
 
+class Environment(NamedTuple):
+    """What a generator's element stands for. `alias` is the parameter's value, or the last part of its path."""
+
+    name: str = ""
+    alias: str = ""
+    is_folder: bool = False  # It may be an application's, which only the chart's name can show.
+
+    def for_chart(self, chart: str) -> str:
+        above, _, last = self.name.rpartition("/")
+        return above if self.is_folder and last == chart else self.name
+
+
 class _Element(NamedTuple):
     parameters: Map
-    environment: str = ""
+    environment: Environment = Environment()
     template: Map = {}  # noqa: RUF012
 
 
-def applications(files: Files, application_set: Resource, coverage: Coverage) -> Iterator[tuple[Map, str]]:
-    """Each Application, with the name of the environment that its generator stands for."""
+def applications(files: Files, application_set: Resource, coverage: Coverage) -> Iterator[tuple[Map, Environment]]:
+    """Each Application, with the environment that its generator stands for."""
     spec = map_at(application_set.get("spec"))
     generators = _Generators(files, application_set, is_true(spec, "goTemplate"), coverage)
     elements = [element for generator in maps_at(spec, "generators") for element in generators.elements(generator)]
@@ -106,14 +119,15 @@ class _Generators:
                 matches = self._files.glob("", str_at(entry, "path"))
                 paths |= dict.fromkeys((path for path in matches if path in wanted), not is_true(entry, "exclude"))
             side_by_side = any(_SIDE_BY_SIDE.fullmatch(str_at(entry, "path")) for entry in maps_at(spec, key))
-            for path in sorted(path for path, included in paths.items() if included):
+            included = sorted(path for path, is_included in paths.items() if is_included)
+            environments = _environments_of(included, side_by_side)
+            for path in included:
                 found = True
-                yield from self._from_path(path, key == "files", str_at(spec, "pathParamPrefix"), side_by_side)
+                yield from self._from_path(path, key == "files", str_at(spec, "pathParamPrefix"), environments[path])
         if not found:  # It reads another repository.
             yield _Element(Lenient())
 
-    def _from_path(self, path: str, is_file: bool, prefix: str, side_by_side: bool) -> Iterator[_Element]:
-        """Files that lie `side_by_side` are told apart by their names, and others by their folders."""
+    def _from_path(self, path: str, is_file: bool, prefix: str, environment: Environment) -> Iterator[_Element]:
         folder = folder_of(path) if is_file else path
         name = folder.rpartition("/")[2]
         about: Map = {
@@ -130,9 +144,8 @@ class _Generators:
         with self._files.reporting():
             for document in self._files.documents(path)[:1]:
                 for item in [document] if isinstance(document, dict) else maps_at(document):
-                    yield _Element(
-                        item | added, _environment(item) or (PurePosixPath(path).stem if side_by_side else name)
-                    )
+                    given = _environment(item)
+                    yield _Element(item | added, given if given.name else environment)
 
     def _matrix(self, spec: Map) -> Iterator[_Element]:
         children = maps_at(spec, "generators")
@@ -173,12 +186,25 @@ def _clusters(spec: Map) -> Iterator[_Element]:
 
 def _combined(under: _Element, over: _Element) -> _Element:
     kind = Lenient if isinstance(under.parameters, Lenient) or isinstance(over.parameters, Lenient) else dict
-    return _Element(kind(merge(under.parameters, over.parameters)), over.environment or under.environment)
+    named = over.environment if over.environment.name else under.environment
+    environment = named._replace(alias=over.environment.alias or under.environment.alias)
+    return _Element(kind(merge(under.parameters, over.parameters)), environment)
 
 
-def _environment(parameters: Map) -> str:
+def _environment(parameters: Map) -> Environment:
     names = (text_at(parameters, key) or text_at(parameters, key, "name") for key in _ENVIRONMENT_KEYS)
-    return next((name.value for name in names if name and not name.unknown), "")
+    return next((Environment(name.value, name.value) for name in names if name and not name.unknown), Environment())
+
+
+def _environments_of(paths: list[str], side_by_side: bool) -> dict[str, Environment]:
+    """Files that lie `side_by_side` are told apart by their names, and others by their folders."""
+    folders = {path: splitext(path)[0] if side_by_side else folder_of(path) for path in paths}
+    places = {folder: place_of(folder) for folder in folders.values()}
+    names = told_apart(places, {folder: {"the template"} for folder in places})
+    return {
+        path: Environment(names[folder], basename(folder), is_folder=basename(folder_of(folder)) != "clusters")
+        for path, folder in folders.items()
+    }
 
 
 def _parameter(node: Node, name: str) -> Node:

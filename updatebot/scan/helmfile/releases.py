@@ -80,6 +80,7 @@ class _Releases:
                 release=readable(name.value),
                 namespace=readable(namespace),
                 environment=self._environment,
+                aliases=(self._environment,) if self._environment else (),
                 chain=(
                     first,
                     *self._state.chain,

@@ -15,7 +15,7 @@ from updatebot.scan.files import Files, folder_of
 from updatebot.scan.finds import origins
 from updatebot.scan.localcharts import KUSTOMIZATIONS
 from updatebot.scan.manifests.patches import Patch, replaced
-from updatebot.scan.manifests.resource import HELM_CHARTS_ENTRY, Resource
+from updatebot.scan.manifests.resource import HELM_CHARTS_ENTRY, Overlay, Resource
 
 _ENV_LINE = re.compile(r"^[ \t]*([\w.-]+)=([^\r\n]*)", re.M)
 
@@ -101,11 +101,8 @@ class Builder:
             if (count := count + len(built)) > limits.RESOURCES:
                 raise Unreadable(step.file, step.line, f"it builds more than {limits.RESOURCES:,} objects")
             # An overlay is a kustomization that builds on a folder outside its own.
-            overlay = (
-                (folder.rpartition("/")[2],)
-                if path in self.kustomizations and folder and not path.startswith(f"{folder}/")
-                else ()
-            )
+            builds_on = path in self.kustomizations and folder and not path.startswith(f"{folder}/")
+            overlay = (Overlay(folder.rpartition("/")[2], folder, path),) if builds_on else ()
             for resource in built:
                 yield resource._replace(chain=(*resource.chain, step), overlays=(*resource.overlays, *overlay))
         generators = self._plugins(document, "generators", folder, "HelmChartInflationGenerator")

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 
 from updatebot.scan.files import Files, ancestors, folder_of
 from updatebot.scan.manifests.build import Builder
+from updatebot.scan.manifests.naming import name_environments
 from updatebot.scan.manifests.paths import Paths
 from updatebot.scan.manifests.reading import manifests, templated_clusters
 from updatebot.scan.manifests.reconcile import Reconciler
@@ -17,7 +18,9 @@ _CLUSTER_FOLDER = re.compile(r"(?:^|.*/)(?:clusters|envs|environments)/(?=[^/])"
 
 
 def clusters(files: Files) -> list[Cluster]:
-    return [*_Survey(files).clusters(), *templated_clusters(files)]
+    found = [*_Survey(files).clusters(), *templated_clusters(files)]
+    name_environments(found)
+    return found
 
 
 class _Survey:
@@ -36,11 +39,11 @@ class _Survey:
         builder = self._builder
         bootstraps, targets = self._flux_targets()
         for folder in sorted(bootstraps):
-            yield self._cluster(_cluster_name(folder), [folder])
+            yield self._cluster([folder], folder, bootstrapped=True)
 
         entries = self._entries(targets)
         for folder, paths in self._by_cluster(entries):
-            yield self._cluster(_cluster_name(folder), paths)
+            yield self._cluster(paths, folder)
         # A path with a variable in it may have led a cluster to what looked unreferenced.
         yield from self._unreferenced(path for path in entries if path not in self._applied)
 
@@ -109,23 +112,36 @@ class _Survey:
         loose = defaultdict(list)
         for path in paths:
             if path in self._builder.kustomizations:
-                yield self._cluster("", [path])
+                yield self._cluster([path])
             else:
                 loose[folder_of(path)].append(path)
         for siblings in loose.values():
-            yield self._cluster("", siblings)
+            yield self._cluster(siblings)
 
-    def _cluster(self, name: str, paths: list[str]) -> Cluster:
-        cluster = Cluster(name, elsewhere=lambda name: self._config_maps.get(name, []))
+    def _cluster(self, paths: list[str], folder: str = "", bootstrapped: bool = False) -> Cluster:
+        cluster = Cluster(
+            folder=folder,
+            alias=_alias(folder),
+            bootstrapped=bootstrapped,
+            elsewhere=lambda name: self._config_maps.get(name, []),
+        )
         reconciler = Reconciler(self._files, self._builder, self._paths, cluster)
         reconciler.run([resource for path in paths for resource in self._builder.build(path)])
         self._applied |= {*paths, *reconciler.folders}
+        # The Kustomization that Flux starts from may be written elsewhere, and brought in by the folder that it applies.
+        if not folder and any(self._bootstraps(each, paths[0]) for each in cluster.resources):
+            cluster.folder, cluster.bootstrapped = paths[0], True
         return cluster
+
+    def _bootstraps(self, resource: Resource, folder: str) -> bool:
+        is_own = resource.kind == "Kustomization" and resource.name == "flux-system"
+        return is_own and self._paths.target(resource) == folder
 
     def _folder(self, path: str) -> str:
         return folder_of(path) if path in self._manifests else path
 
 
-def _cluster_name(folder: str) -> str:
+def _alias(folder: str) -> str:
+    """Policies know clusters by this too, so it must never change."""
     match = _CLUSTER_FOLDER.match(folder)
     return (folder[match.end() :] if match else folder.rpartition("/")[2]).removesuffix("/flux-system")

@@ -73,7 +73,8 @@ def templated_clusters(files: Files) -> Iterator[Cluster]:
             if path in files.tree.files and (named := _VALUES_FILE.fullmatch(path.rpartition("/")[2])):
                 values = merge(defaults, files.document(path), null_deletes=True)
                 step = Step(path, 1, "deployed with these values")
-                yield Cluster(named[1] or named[2], [each.through(step) for each in render(values, report=False)])
+                name = named[1] or named[2]
+                yield Cluster(name, [each.through(step) for each in render(values, report=False)], alias=name)
         for _ in coverage.detours():
             yield Cluster(resources=list(render(defaults, report=False)), dormant=True)
 

@@ -20,7 +20,6 @@ class Reconciler:
     def __init__(self, files: Files, builder: Builder, paths: Paths, cluster: Cluster) -> None:
         self._files, self._builder, self._paths, self._cluster = files, builder, paths, cluster
         self.folders: set[str] = set()
-        self._needs: dict[str, list[str]] = {}
         self._providers: dict[str, Resource] = {}
 
     def run(self, entries: list[Resource]) -> None:
@@ -59,8 +58,6 @@ class Reconciler:
         self._cluster.add(resource)
         if resource.kind == "ResourceSetInputProvider":
             self._providers[resource.name] = resource
-        elif resource.kind == "Kustomization":
-            self._needs[f"{resource.namespace}/{resource.name}"] = depends_on(resource)
 
     def _applied_by(self, kustomization: Resource) -> list[Resource]:
         folder = self._paths.target(kustomization)
@@ -73,23 +70,13 @@ class Reconciler:
             settings | {"namespace": spec.get("targetNamespace")}, folder, self._builder.build(folder)
         )
         step = kustomization.origin.step(f"deployed by Kustomization {kustomization.name}")
-        applier = Applier(
-            kustomization.namespace, kustomization.name, self._all_needs(kustomization), "postBuild" in spec
-        )
+        needs = tuple(depends_on(kustomization))
+        applier = Applier(kustomization.namespace, kustomization.name, needs, "postBuild" in spec)
         variables = partial(self._variable, kustomization)
         return [
             resource._replace(chain=(*resource.chain, step, *kustomization.chain), variables=variables, applier=applier)
             for resource in resources
         ]
-
-    def _all_needs(self, kustomization: Resource) -> tuple[str, ...]:
-        needs = depends_on(kustomization) + list(kustomization.applier.needs if kustomization.applier else ())
-        found = dict.fromkeys(needs)
-        while needs:
-            more = [name for name in self._needs.get(needs.pop(), ()) if name not in found]
-            found |= dict.fromkeys(more)
-            needs += more
-        return tuple(found)
 
     def _variable(self, kustomization: Resource, name: str, depth: int) -> Text | None:
         """Inline variables win, then later sources over earlier ones."""

@@ -40,16 +40,25 @@ class Applier(NamedTuple):
     substitutes: bool
 
 
+class Overlay(NamedTuple):
+    """A kustomization in `folder` that builds on `base` or, with only a name, one input of a ResourceSet."""
+
+    name: str
+    folder: str = ""
+    base: str = ""
+
+
 class Resource(NamedTuple):
     kind: str
     document: Map
     origin: Text
     chain: tuple[Step, ...] = ()
     former: tuple[tuple[str, str], ...] = ()  # Earlier namespaces and names, by which patches still find it.
-    overlays: tuple[str, ...] = ()
+    overlays: tuple[Overlay, ...] = ()  # From the innermost out.
     variables: Lookup = lambda name, depth: None
     applier: Applier | None = None
     templated: bool = False
+    environment: str = ""  # Where its cluster has no name, or is really several.
 
     def get(self, *path: str, depth: int = 0) -> Node:
         """A part of the object with Flux's variables filled in."""
@@ -110,13 +119,14 @@ class Resource(NamedTuple):
             fields["provides"] = (*fields.get("provides", ()), f"{scope} {applier.namespace}/{applier.name}")
             fields["needs"] = (*fields.get("needs", ()), *(f"{scope} {name}" for name in applier.needs))
             fields["reconcile"] = (("kustomization", applier.namespace, applier.name), *fields.get("reconcile", ()))
-        fields.setdefault("environment", cluster.name or (self.overlays[-1] if self.overlays else ""))
+        fields.setdefault("environment", self.environment or cluster.name)
+        aliases = (fields.pop("alias", "") or cluster.alias, *(overlay.name for overlay in self.overlays))
         return Use(
             kind,
             source.chart,
             source.location,
             reading,
-            overlays=self.overlays,
+            aliases=tuple(filter(None, aliases)),
             chain=(self.step, *self.chain, *steps),
             skip=source.skip,
             **fields,
@@ -140,6 +150,9 @@ class Cluster:
     name: str = ""
     resources: list[Resource] = field(default_factory=list)
     dormant: bool = False
+    folder: str = ""  # What it is named for, if that is a folder.
+    alias: str = ""
+    bootstrapped: bool = False  # Flux starts from `folder`.
     config_maps: dict[str, list[Resource]] = field(default_factory=dict)
     elsewhere: Callable[[str], list[Resource]] = lambda name: []  # ConfigMaps that no cluster is known to receive.
 

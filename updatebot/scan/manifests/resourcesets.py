@@ -13,7 +13,7 @@ from updatebot.documents.nodes import Map, Node, list_at, map_at, map_scalars, m
 from updatebot.documents.text import Text
 from updatebot.documents.yaml import parse_rendered
 from updatebot.errors import Unreadable
-from updatebot.scan.manifests.resource import Resource, resources_in
+from updatebot.scan.manifests.resource import Overlay, Resource, resources_in
 
 
 def generated(resource_set: Resource, providers: dict[str, Resource]) -> Iterator[Resource]:
@@ -41,7 +41,7 @@ def _for_input(resource_set: Resource, spec: Map, inputs: Map) -> Iterator[Resou
                 origin=made.origin,
                 former=(),
                 chain=(resource_set.step, *resource_set.chain),
-                overlays=(*resource_set.overlays, name) if name else resource_set.overlays,
+                overlays=(*resource_set.overlays, Overlay(name)) if name else resource_set.overlays,
             )
 
 
