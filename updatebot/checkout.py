@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -16,7 +17,10 @@ from updatebot.model import Scan
 from updatebot.once import Once
 from updatebot.plan import select
 from updatebot.plan.promotion import Change
+from updatebot.plan.unmatched import unmatched
 from updatebot.scan import Memo, scan
+
+_MAY_OVERRIDE = r"[vV]ersion|targetRevision|semver|patch|\.ya?ml|\./"  # In a line that a commit adds or removes.
 
 
 def rules_for(tree: Tree, inherited: Sequence[Policy]) -> Rules:
@@ -29,8 +33,16 @@ def rules_for(tree: Tree, inherited: Sequence[Policy]) -> Rules:
 class Checkout:
     """`commit` is None for a folder, which may have uncommitted changes or not be in git at all."""
 
-    def __init__(self, tree: Tree, rules: Rules, git: Git, commit: str | None = None) -> None:
+    def __init__(
+        self,
+        tree: Tree,
+        rules: Rules,
+        git: Git,
+        commit: str | None = None,
+        merged_at: Callable[[str], datetime | None] = lambda commit: None,
+    ) -> None:
         self.tree, self.rules, self.git, self.commit = tree, rules, git, commit
+        self._merged_at = merged_at
         self._memo, self._once = Memo(), Once()
 
     @classmethod
@@ -39,7 +51,12 @@ class Checkout:
         return cls(tree, rules_for(tree, [policy]), Git(path))
 
     def scan(self, revision: str | None = None) -> Scan:
+        if revision == self.commit:
+            revision = None
         return self._once(revision, lambda: self.scan_of(self._tree_at(revision) if revision else self.tree))
+
+    def warnings(self) -> list[str]:
+        return [str(each) for each in unmatched(self.rules, self.scan().pins)]
 
     def scan_of(self, tree: Tree) -> Scan:
         return select(scan(tree, self.rules.is_ignored, self._memo), self.rules)
@@ -49,16 +66,27 @@ class Checkout:
         tree.name = self.tree.name
         return tree
 
-    def last_change(self, revision: str | None, files: Iterable[str]) -> Change:
-        paths = sorted(files)
-        if not (revision or self.commit):
-            code, changed, _ = self.git.attempt("status", "--porcelain", "--", *paths)
-            has_commits = not code and not self.git.attempt("rev-parse", "--verify", "HEAD")[0]
-            if changed or not has_commits:  # What is not committed has landed just now, at best.
-                return Change(datetime.now(UTC), "HEAD" if has_commits else None)
-        start = revision or self.commit or "HEAD"
-        time, *parents = self.git.text("log", "-1", "--first-parent", "--format=%ct %P", start, "--", *paths).split()
-        return Change(datetime.fromtimestamp(int(time), UTC), parents[0] if parents else None)
+    def head(self) -> str | None:
+        if self.commit:
+            return self.commit
+        return (
+            self._once("head", lambda: self.git.attempt("rev-parse", "-q", "--verify", "HEAD")[1].decode().strip())
+            or None
+        )
+
+    def change(self, commit: str) -> Change:
+        """A fast-forward leaves a commit's own time as it was, so the time of the merge counts if it is later."""
+        seconds, *parents = self.git.text("log", "-1", "--format=%ct %P", commit, "--").split()
+        time = datetime.fromtimestamp(int(seconds), UTC)
+        return Change(max(time, self._merged_at(commit) or time), parents[0] if parents else None)
+
+    def last_suspect(self, revision: str, files: Iterable[str], text: str, broadly: bool) -> str | None:
+        search = f"-G{re.escape(text)}|{_MAY_OVERRIDE}" if broadly else f"-S{text}"
+        options = ("-1", "--first-parent", "--format=%H", "--no-patch", "--no-textconv", "--no-renames", search)
+        return self.git.text("log", *options, revision, "--", *sorted(files)) or None
+
+    def commits(self, revision: str, after: str | None) -> list[str]:
+        return self.git.text("rev-list", "--first-parent", f"{after}..{revision}" if after else revision, "--").split()
 
     def merge_base(self, reference: str) -> str:
         """Where this folder's branch left `reference`, so that what landed there since is not taken for a change."""

@@ -8,12 +8,11 @@ import logging
 import queue
 import threading
 import time
-from collections import Counter, deque
-from collections.abc import Callable
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from updatebot.config.rules import Rules
 from updatebot.errors import ConfigError, sentence_for
 from updatebot.model import no_values
 from updatebot.registries import Progress
@@ -85,11 +84,25 @@ def for_each(
         RepositoryReport(name, error=error, finished=not error, is_search=True)
         for name, error in workspace.errors.items()
     )
-    return [*searches, *reports]
+    warnings = [each.warning() for each in workspace.empty_searches]
+    if len(targets) == len(workspace.targets):
+        warnings += _true_of_all(targets, reports)
+    operator = RepositoryReport("the operator's file", warnings=tuple(warnings), finished=True, is_search=True)
+    return [*searches, *([operator] if warnings else []), *reports]
+
+
+def _true_of_all(targets: Sequence[Target], reports: Sequence[RepositoryReport]) -> Iterator[str]:
+    """A rule that many repositories share is at fault only if it matches nothing in any of them."""
+    sharers = Counter(id(policy) for target in targets for policy in target.policies)
+    warned: dict[tuple[int, str], list[str]] = defaultdict(list)
+    for report in reports:
+        for key, warning in report.shared_warnings.items():
+            warned[key].append(warning)
+    return (warnings[0] for (policy, _), warnings in warned.items() if len(warnings) == sharers[policy])
 
 
 def _blank_report(target: Target, ambiguous: bool) -> RepositoryReport:
-    rules = Rules([("", policy) for policy in target.policies])
+    rules = target.rules
     where = f" ({', '.join(filter(None, (target.forge, rules.base_branch)))})" if ambiguous else ""
     return RepositoryReport(target.name + where, rules.channel)
 
@@ -109,6 +122,7 @@ def _attempt(work: Callable[[], None], report: RepositoryReport) -> None:
             each,
             pin=replace(each.pin, uses=tuple(replace(use, values=no_values) for use in each.pin.uses)),
             moves=(),
+            held=(),
             awaits=(),
         )
         for each in report.outcomes

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
 import signal
 import subprocess
 import threading
@@ -64,6 +65,12 @@ class Git:
                     raise GitError(f"git {arguments[0]} took more than {limits.GIT_SECONDS} s") from None
                 raise
         return process.returncode, output, " ".join(errors.decode(errors="replace").split())[-400:]
+
+    def remote_names(self) -> set[str]:
+        """OWNER/NAME, in lower case, of each remote that is on a forge."""
+        urls = self.attempt("config", "--get-regexp", r"^remote\..*\.url$")[1].decode(errors="replace").split()[1::2]
+        paths = (re.fullmatch(r"(?:(?:https?|ssh|git)://[^/]+/|[^/]+@[^/]+:)(.+?)(?:\.git)?/?", url) for url in urls)
+        return {path[1].lower() for path in paths if path}
 
     def blob(self, name: str) -> bytes:
         """Read an object through one long-lived process."""

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal, NamedTuple
 
-from updatebot.model import Failure, Location, Move, Pin, fingerprint
+from updatebot.model import Failure, Location, Pin, fingerprint
 
 
 class Offer(NamedTuple):
@@ -21,6 +21,10 @@ class Offer(NamedTuple):
     old: str
     new: str
     major: bool
+    separate_patch: bool = False
+    # What it had to pass in order to be offered. An older marker does not say, and is given the benefit of the doubt.
+    approved: bool | None = None
+    min_age: int | None = None
 
 
 class PastOffer(NamedTuple):
@@ -37,7 +41,7 @@ class Landing(NamedTuple):
 
 
 class Track(NamedTuple):
-    """Where a followed environment stands with a chart, and what landed there."""
+    """Where a followed environment stands with a chart, and what landed there, newest first."""
 
     version: str
     landings: tuple[Landing, ...]
@@ -64,8 +68,8 @@ def releases_of(pin: Pin) -> tuple[str, ...]:
     return tuple(sorted({use.release for use in pin.uses}))
 
 
-def approval_id(move: Move) -> str:
-    return fingerprint(move.pin.key, move.new)
+def approval_id(pin: Pin, version: str) -> str:
+    return fingerprint(pin.key, version)
 
 
 class PinFinder:

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
-from updatebot.versions import Level, Reading
+from updatebot.versions import LEVELS, Level, Reading, Version, raised
 
 BRANCH_PREFIX = "updatebot/"
+LACKS_HELM, LACKS_NOTES = "helm", "notes"  # What a review can lack for the time being. Markers store these words.
 
 Status = Literal["found", "outdated", "current", "held", "skipped", "failed"]
 Verdict = Literal["breaks", "look", "clear"]
@@ -74,6 +75,11 @@ class Location:
     def is_chart(self) -> bool:
         return self.kind in ("index", "oci")
 
+    @property
+    def package(self) -> str:
+        """A chart in an index is known by its name, and one in a registry by its whole address."""
+        return str(self).removeprefix("oci://") if self.kind == "oci" else self.chart
+
 
 class Values(NamedTuple):
     """What a repository sets for a release, and what of that we could not read."""
@@ -94,6 +100,14 @@ class Lock(NamedTuple):
     version: str
 
 
+class Parent(NamedTuple):
+    """The chart that has a pin among its dependencies. It has no `version` if that cannot be edited."""
+
+    span: Span
+    version: Version | None
+    wanted_by: tuple[tuple[str, str], ...] = ()  # The files that depend on this chart, with the range that each takes.
+
+
 @dataclass(frozen=True, slots=True)
 class Use:
     """One release, in one environment, that a version reaches."""
@@ -109,6 +123,7 @@ class Use:
     instance: str = ""  # The Argo CD Application, as one template makes many that differ in nothing else.
     chain: tuple[Step, ...] = ()
     lock: Lock | None = None
+    parent: Parent | None = None
     skip: Skip | None = None
     dormant: bool = False  # An overridden base or default, or a branch that no environment takes.
     provides: tuple[str, ...] = ()  # The names by which other uses can wait for this one.
@@ -116,6 +131,11 @@ class Use:
     reconcile: tuple[tuple[str, str, str], ...] = ()  # Kind, namespace and name of the Flux objects that apply it.
     upgrades_crds: bool = False
     values: Callable[[], Values] = field(default=no_values, compare=False, repr=False)  # Only the review pays for it.
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        """What it is known by in another commit."""
+        return self.chart, self.release, self.namespace, self.environment, self.instance, self.dormant
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -150,9 +170,10 @@ class Scan(NamedTuple):
 
 
 class Failure(NamedTuple):
-    """A look-up that gave no trustworthy answer."""
+    """A look-up that gave no trustworthy answer. `transient` says that asking again later may help."""
 
     reason: str
+    transient: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -188,6 +209,15 @@ Listings = Mapping[Location, tuple[str, ...] | Failure]
 Details = Mapping[Wanted, Release | Failure]
 
 
+class Promotion(NamedTuple):
+    """A followed environment ran a version from `since`, and has been at it or above it ever since."""
+
+    environment: str
+    version: str
+    since: datetime
+    until: datetime | None = None  # When a newer one replaced it.
+
+
 @dataclass(frozen=True, slots=True)
 class Move:
     """A change of one pin. `old` and `new` are the versions that its text resolves to before and after."""
@@ -200,11 +230,49 @@ class Move:
     digest: str = ""
     reverted: str = ""  # An earlier version that was merged for this pin and taken back.
     before: Pin | None = None  # For a change that someone has made already, the pin as it was.
+    separate_patch: bool = False  # A patch that does not share the pull request of the minors.
+    approved: bool = False
+    min_age: int = 0  # The seconds of release age that it has passed.
+    promotions: tuple[Promotion, ...] = ()
+    bumps: tuple[tuple[Parent, Level], ...] = ()  # The parent charts whose own version it raises.
+
+
+def parent_versions(moves: Iterable[Move]) -> dict[Parent, str]:
+    """The new version of each parent chart. However many of its dependencies move, it is raised once."""
+    bumps = sorted((bump for move in moves for bump in move.bumps), key=lambda bump: LEVELS.index(bump[1]))
+    return {parent: raised(parent.version, level) for parent, level in bumps if parent.version}
+
+
+HoldKind = Literal["form", "rule", "refusal", "promotion", "unknown", "age", "window", "approval"]
+
+
+class Hold(NamedTuple):
+    """One reason why a version is not offered."""
+
+    kind: HoldKind
+    reason: str
+    request: int | None = None  # The pull request that was declined or reverted.
+
+    @property
+    def is_wait(self) -> bool:
+        """The version is wanted, and only the hour or a tick is lacking. Its open pull request stays as it is."""
+        return self.kind in ("window", "approval")
+
+
+class Held(NamedTuple):
+    """A newer version with all that holds it."""
+
+    version: str
+    holds: tuple[Hold, ...]
+
+    @property
+    def reason(self) -> str:
+        return "; ".join(dict.fromkeys(hold.reason for hold in self.holds))
 
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
-    """What becomes of a pin. `moves` has the best move in its major line, then the best one beyond it."""
+    """What becomes of a pin. `moves` has the best move for each pull request that it can be in, the smallest first."""
 
     pin: Pin
     status: Status
@@ -213,12 +281,30 @@ class Outcome:
     newest: str | None = None
     standing: str | None = None
     behind: int = 0  # How many versions are newer.
-    unsettled: bool = False  # We cannot say now what its pull request should hold, so that stays as it is.
-    awaits: tuple[Move, ...] = ()  # Moves that only lack a person's approval.
+    unsettled: bool = False  # We cannot say now what its pull requests should hold, so they stay as they are.
+    held: tuple[Held, ...] = ()  # The versions that were passed over, newest first.
+    awaits: tuple[Move, ...] = ()  # Moves that lack only an approval or, once approved, an open window.
+    paused: tuple[tuple[int, str], ...] = ()  # The open pull requests that wait for a window or an approval, and why.
 
     @property
     def target(self) -> str | None:
         return self.moves[-1].text if self.moves else None
+
+
+class Link(NamedTuple):
+    title: str
+    url: str
+
+
+class Obstacle(NamedTuple):
+    """Why a pull request is not automerged, and what to do. `requests` are those that the reason ends with."""
+
+    reason: str
+    remedy: str
+    requests: tuple[Link, ...] = ()
+
+    def __str__(self) -> str:
+        return f"{self.reason} {', '.join(f'“{each.title}”' for each in self.requests)}".rstrip()
 
 
 @dataclass(frozen=True, slots=True)
@@ -235,16 +321,22 @@ class Proposal:
     assignees: tuple[str, ...] = ()
     codeowners: bool = True
     draft: bool = False
-    automerge: bool = False
+    automerge: bool = False  # A rule asks for it, for one of its uses at least.
+    forbidden: tuple[Obstacle, ...] = ()  # What the rules have against automerging it.
     needs_checks: bool = True
     channel: str = ""
     after: tuple[str, ...] = ()  # Titles of the updates that should merge first,
     before: tuple[str, ...] = ()  # and of those that wait for this one.
-    needs_unknown: bool = False  # A release that it needs could not be looked up.
 
     @property
     def edits_hash(self) -> str:
-        return fingerprint(sorted((m.pin.key, m.pin.version, m.text, m.digest, _locked(m)) for m in self.moves))
+        edits = sorted((m.pin.key, m.pin.version, m.text, m.digest, _locked(m)) for m in self.moves)
+        parents = sorted((parent.span.file, new) for parent, new in parent_versions(self.moves).items())
+        return fingerprint([*edits, *parents])
+
+    @property
+    def live_uses(self) -> list[Use]:
+        return [use for move in self.moves for use in move.pin.uses if not use.dormant]
 
 
 def _locked(move: Move) -> str:
@@ -265,4 +357,4 @@ class Description(NamedTuple):
     verdict: Verdict
     complete: bool  # Every check ran.
     lacks: tuple[str, ...] = ()  # The parts that a failed download or render left out.
-    retry: bool = False  # An archive met an outage, so the next run should review again.
+    retry: bool = False  # It met an outage or a time limit, so the next run should review again.

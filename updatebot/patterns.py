@@ -1,9 +1,16 @@
-"""Regular expressions that a repository supplies. They are Go's, so they run on RE2, which cannot be made to hang."""
+"""Regular expressions and globs that a repository supplies. They run on RE2, which cannot be made to hang."""
 
 from __future__ import annotations
 
+import re
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
+
+_SLASHED = re.compile(r"/(.*)/(i?)", re.S)
+_BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
+_GLOB_PIECE = re.compile(r"(?P<folders>(?<![^/])\*\*(?:/|$))|\*+|\[[^\]]+\]|\\?.", re.S)
+_MAX_ALTERNATIVES = 256
 
 
 @lru_cache(maxsize=1024)
@@ -26,3 +33,55 @@ def search(pattern: str, text: str) -> bool:
     """Whether the pattern occurs in `text`. An invalid one never does."""
     compiled = _compiled(pattern)
     return compiled is not None and compiled.search(text.encode(errors="replace")) is not None
+
+
+def regex_in(pattern: str) -> str | None:
+    """The regular expression in a pattern that is written `/like this/`, or `/like this/i` to ignore case."""
+    match = _SLASHED.fullmatch(pattern)
+    return match and ("(?i)" if match[2] else "") + match[1]
+
+
+@lru_cache(maxsize=1024)
+def as_regex(pattern: str) -> str:
+    """A pattern is a `/regular expression/`, or a glob that ignores case and in which only `**` crosses a slash."""
+    if (regex := regex_in(pattern)) is not None:
+        return regex
+    if pattern == "*":
+        return ""
+    alternatives = ("".join(map(_glob_piece, _GLOB_PIECE.finditer(each))) for each in _without_braces(pattern))
+    return f"(?i)^(?:{'|'.join(alternatives)})$"
+
+
+def _without_braces(glob: str) -> list[str]:
+    done, pending = list[str](), [glob]
+    while pending:
+        if len(done) + len(pending) > _MAX_ALTERNATIVES:
+            raise ValueError(f"the braces in a glob make more than {_MAX_ALTERNATIVES} alternatives")
+        text = pending.pop()
+        if braces := _BRACES.search(text):
+            pending += [text[: braces.start()] + choice + text[braces.end() :] for choice in braces[1].split(",")]
+        else:
+            done.append(text)
+    return done
+
+
+def _glob_piece(match: re.Match[str]) -> str:
+    piece = match[0]
+    if match["folders"]:
+        return "(?:.*/)?" if piece.endswith("/") else ".*"
+    if piece.startswith("*"):
+        return "[^/]*"
+    if piece == "?":
+        return "[^/]"
+    if piece.startswith("[") and len(piece) > 1:
+        return piece.replace("[!", "[^", 1)
+    return re.escape(piece[-1])
+
+
+def matches(patterns: Sequence[str], name: str) -> bool:
+    """Whether one of the patterns matches, and none of those that start with `!`."""
+    wanted = [pattern for pattern in patterns if not pattern.startswith("!")] or ["*"]
+    excluded = (pattern[1:] for pattern in patterns if pattern.startswith("!"))
+    return any(search(as_regex(each), name) for each in wanted) and not any(
+        search(as_regex(each), name) for each in excluded
+    )

@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 from updatebot.checkout import Checkout
 from updatebot.edit import edit
-from updatebot.errors import ConfigError
 from updatebot.history import History
 from updatebot.model import Edit, Failure, Listings, Outcome, Pin, Release, Wanted
 from updatebot.plan import plan
@@ -24,16 +23,13 @@ class Checked(NamedTuple):
     outcomes: tuple[Outcome, ...]
 
 
-def _no_other_repository(name: str) -> Checkout:
-    raise ConfigError(f"only `updatebot run` and `report` can reach the repository {name}")
-
-
 def check(
     session: Session,
     checkout: Checkout,
     history: History | None = None,
-    other_repository: Callable[[str], Checkout] = _no_other_repository,
+    other_repository: Callable[[str], Checkout | None] = lambda name: None,
     wanted: Callable[[Pin], bool] = lambda pin: True,
+    explain: bool = False,
 ) -> Checked:
     """From the files to what becomes of each pin. `history` is what the forge knows."""
     rules = checkout.rules
@@ -42,15 +38,14 @@ def check(
     locations = [use.location for pin in pins if not pin.skip for use in pin.uses if use.location]
     listings = session.registries.list_versions(locations, session.progress)
 
-    history = replace(
-        history or History(), tracks=tracks(pins, rules, lambda name: other_repository(name) if name else checkout)
-    )
+    followed = tracks(pins, rules, lambda name: other_repository(name) if name else checkout, session.now)
+    history = replace(history or History(), tracks=followed)
     if rules.sets("min_age"):
         listed = {location: versions for location, versions in listings.items() if not isinstance(versions, Failure)}
         history = replace(history, sightings=session.state.sight(listed, session.now))
 
     details: dict[Wanted, Release | Failure] = {}
-    while (planned := plan(pins, listings, details, rules, history, session.now)).wanted:
+    while (planned := plan(pins, listings, details, rules, history, session.now, explain)).wanted:
         details |= session.registries.fetch_details(planned.wanted)
     return Checked(listings, planned.outcomes)
 

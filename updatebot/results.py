@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
-from updatebot.model import Outcome, Problem, Verdict
+from updatebot.model import Obstacle, Outcome, Problem, Verdict
 
 Done = Literal["opened", "updated", "described", "closed", "merged", "unchanged", "left", "waiting", "failed"]
 
@@ -35,6 +35,7 @@ class Result:
     approvals: tuple[str, ...] = ()
     created: datetime | None = None
     new_verdict: bool = False  # A new review of the same edits came out differently.
+    obstacles: tuple[Obstacle, ...] = ()  # A rule asks for automerge, and these are in the way.
 
     @property
     def is_open(self) -> bool:
@@ -49,11 +50,16 @@ class RepositoryReport:
     channel: str = ""
     outcomes: tuple[Outcome, ...] = ()
     problems: tuple[Problem, ...] = ()
+    warnings: tuple[str, ...] = ()
+    # About the operator's policies that it shares with other repositories: by the policy's id and the subject.
+    shared_warnings: dict[tuple[int, str], str] = field(default_factory=dict)
     results: list[Result] = field(default_factory=list)
     lanes: dict[str, tuple[str, ...]] = field(default_factory=dict)  # By pin key.
     error: str = ""
     finished: bool = False
-    is_search: bool = False  # It stands for a search for repositories, which can fail too.
+    is_search: bool = (
+        False  # It stands for no repository, but for a search, which can fail too, or the operator's file.
+    )
 
     @property
     def failures(self) -> dict[str, str]:

@@ -28,9 +28,14 @@ class Stopped(UpdatebotError):
 
 class Session:
     def __init__(
-        self, config: Config, stopping: threading.Event | None = None, progress: Progress | None = None
+        self,
+        config: Config,
+        stopping: threading.Event | None = None,
+        progress: Progress | None = None,
+        config_path: Path | None = None,
     ) -> None:
         self.config, self.progress = config, progress
+        self.config_name = str(config_path.absolute()) if config_path else ""  # Several files may share one state.
         self.stopping = stopping or threading.Event()
         self.now = datetime.now(UTC)
         self.cache = Cache(cache_folder())

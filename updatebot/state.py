@@ -1,4 +1,4 @@
-"""The state database. It holds only conveniences: losing it never duplicates or loses a pull request."""
+"""The state database. The forge and git are the record, and it holds only what neither can tell."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import TypeVar
 
-from updatebot.model import Location
+from updatebot.model import Location, fingerprint
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -23,6 +23,9 @@ _MIGRATIONS = (
     CREATE TABLE IF NOT EXISTS sightings (location TEXT, version TEXT, seen REAL, PRIMARY KEY (location, version));
     CREATE TABLE IF NOT EXISTS failures (repository TEXT, subject TEXT, PRIMARY KEY (repository, subject));
     CREATE TABLE IF NOT EXISTS outbox (id INTEGER PRIMARY KEY, channel TEXT, payload TEXT, queued REAL, claimed REAL);
+    """,
+    """
+    CREATE TABLE IF NOT EXISTS bases (entry TEXT, base TEXT, PRIMARY KEY (entry, base));
     """,
 )
 _CLAIM_SECONDS = 600  # After this, whoever claimed a message is taken for dead.
@@ -56,6 +59,17 @@ class State:
                 ):
                     seen[location, version] = datetime.fromtimestamp(first, UTC)
             return seen
+
+        return self._transaction(work)
+
+    def bases(self, config: str, repository: str, add: str | None = None) -> set[str]:
+        """The base branches that one operator's file has had for a repository."""
+        entry = fingerprint(config, repository)
+
+        def work(db: sqlite3.Connection) -> set[str]:
+            if add:
+                db.execute("INSERT OR IGNORE INTO bases VALUES (?, ?)", [entry, add])
+            return {base for (base,) in db.execute("SELECT base FROM bases WHERE entry = ?", [entry])}
 
         return self._transaction(work)
 

@@ -37,6 +37,11 @@ class Item:
     comments: list = field(default_factory=list)
     reviewers: list = field(default_factory=list)
     assignees: list = field(default_factory=list)
+    reviews: list = field(default_factory=list)  # Each is a user and GitHub's word for the verdict.
+    ended: str | None = None
+    merge_commit: str | None = None
+    commits: list = field(default_factory=list)
+    changes_requested: list = field(default_factory=list)  # On the local forge.
 
 
 class Double(Server):
@@ -46,6 +51,7 @@ class Double(Server):
         git(self.bare, "init", "-q", "--bare", "-b", "main")
         self.items, self.statuses, self.tokens = [], {}, {TOKEN}
         self.protected, self.private, self.files, self.releases = False, True, {}, []
+        self.before_merge = lambda item: None  # Called when the API is asked to merge.
         self._lock = threading.RLock()
         super().__init__(tls)
 
@@ -107,19 +113,28 @@ class Double(Server):
     def is_taken(self, branch):
         return any(item.branch == branch and item.state == "open" for item in self.pulls())
 
-    def merge(self, item):
-        """A squash, after which the branch's commits are not in the base."""
+    def merge(self, item, fast_forward=False):
+        """By default a squash, after which the branch's commits are not in the base."""
         tree = run("git", "merge-tree", "--write-tree", item.base, item.head, cwd=self.bare, check=False)
         if tree.returncode:
             return False
-        git(
-            self.bare,
-            "update-ref",
-            f"refs/heads/{item.base}",
-            git(self.bare, "commit-tree", tree.stdout.strip(), "-p", item.base, "-m", item.title),
-        )
-        item.state = "merged"
+        item.commits = git(self.bare, "rev-list", f"{item.base}..{item.head}").split()
+        if not fast_forward:
+            item.merge_commit = git(self.bare, "commit-tree", tree.stdout.strip(), "-p", item.base, "-m", item.title)
+        git(self.bare, "update-ref", f"refs/heads/{item.base}", item.merge_commit or item.head)
+        item.state, item.ended = "merged", datetime.now(UTC).isoformat()
         return True
+
+    @property
+    def default_branch(self):
+        return (self.bare / "HEAD").read_text().strip().removeprefix("ref: refs/heads/")
+
+    def rename_branch(self, old, new):
+        """Both forges move the open pull requests along."""
+        git(self.bare, "branch", "-m", old, new)
+        for item in self.pulls():
+            if (item.base, item.state) == (old, "open"):
+                item.base = new
 
     def page(self, request, items, key=None):
         number = int(request.query.get("page", 1))
@@ -190,6 +205,17 @@ class GitHub(Double):
             ("PATCH", rf"{repo}/(?:pulls|issues)/(\d+)", self._change),
             ("PUT", rf"{repo}/pulls/(\d+)/merge", self._merge),
             ("POST", rf"{repo}/pulls/(\d+)/requested_reviewers", self._review),
+            ("GET", rf"{repo}/pulls/(\d+)/reviews", self._reviews),
+            (
+                "GET",
+                rf"{repo}/pulls/(\d+)/commits",
+                lambda r, n: self.page(r, [{"sha": each} for each in self.item(n).commits]),
+            ),
+            (
+                "DELETE",
+                rf"{repo}/issues/(\d+)/labels/(.+)",
+                lambda _, n, name: (200, self.item(n).labels.remove(name) or []),
+            ),
             (
                 "GET",
                 rf"{repo}/issues/(\d+)/comments",
@@ -214,7 +240,7 @@ class GitHub(Double):
                 "GET",
                 rf"{repo}/commits/(\w+)/check-runs",
                 lambda r, sha: self.page(
-                    r, [{"conclusion": each} for each in self.statuses.get(sha, ())], "check_runs"
+                    r, [{"name": "ci", "conclusion": each} for each in self.statuses.get(sha, ())], "check_runs"
                 ),
             ),
             ("GET", f"{repo}/contents/?(.*)", self._contents),
@@ -237,7 +263,7 @@ class GitHub(Double):
         return {
             "full_name": self.name,
             "clone_url": f"{self.url}/{self.name}.git",
-            "default_branch": "main",
+            "default_branch": self.default_branch,
             "private": self.private,
         }
 
@@ -253,7 +279,8 @@ class GitHub(Double):
             "state": "open" if item.state == "open" else "closed",
             "html_url": f"{self.url}/{self.name}/pull/{item.number}",
         }
-        shown |= {"created_at": item.created, "merged_at": item.created if item.state == "merged" else None}
+        shown |= {"created_at": item.created, "merged_at": item.ended if item.state == "merged" else None}
+        shown |= {"closed_at": item.ended, "merge_commit_sha": item.merge_commit or item.head}
         shown |= {"labels": [{"name": name} for name in item.labels], "base": {"ref": item.base}}
         head = {"ref": item.branch, "label": f"acme:{item.branch}", "sha": item.head, "repo": self._about()}
         return shown | ({"head": head, "pull_request": {"url": shown["html_url"]}} if item.branch else {})
@@ -275,6 +302,7 @@ class GitHub(Double):
     def _merge(self, request, number):
         if request.json["sha"] != (item := self.item(number)).head:
             return 409, {"message": "Head branch was modified."}
+        self.before_merge(item)
         return (200, {"merged": True}) if self.merge(item) else (405, {"message": "Pull Request is not mergeable"})
 
     def _review(self, request, number):
@@ -283,6 +311,10 @@ class GitHub(Double):
             return _invalid("Reviews may only be requested from collaborators.")
         self.item(number).reviewers += names
         return 201, {}
+
+    def _reviews(self, request, number):
+        reviews = enumerate(self.item(number).reviews, 1)
+        return self.page(request, [{"id": i, "user": {"login": user}, "state": state} for i, (user, state) in reviews])
 
     def _contents(self, _, path):
         if path in self.files:
@@ -336,6 +368,8 @@ class GitLab(Double):
             ("GET", request, lambda _, n: (200, self._shown(self.item(n)))),
             ("PUT", rf"{project}/(?:merge_requests|issues)/(\d+)", self._change),
             ("PUT", f"{request}/merge", self._merge),
+            ("GET", f"{request}/reviewers", self._reviewers),
+            ("GET", f"{request}/commits", lambda r, n: self.page(r, [{"id": each} for each in self.item(n).commits])),
             (
                 "GET",
                 f"{request}/notes",
@@ -358,7 +392,11 @@ class GitLab(Double):
                 "GET",
                 rf"{project}/repository/commits/(\w+)/statuses",
                 lambda r, sha: self.page(
-                    r, [{"status": each.replace("failure", "failed")} for each in self.statuses.get(sha, ())]
+                    r,
+                    [
+                        {"name": "ci", "status": each.replace("failure", "failed")}
+                        for each in self.statuses.get(sha, ())
+                    ],
                 ),
             ),
             ("GET", f"{project}/repository/tree", lambda r: self.page(r, self.names_in(r.query.get("path", "")))),
@@ -376,7 +414,7 @@ class GitLab(Double):
         about = {
             "path_with_namespace": self.name,
             "http_url_to_repo": f"{self.url}/{self.name}.git",
-            "default_branch": "main",
+            "default_branch": self.default_branch,
         }
         return about | {"visibility": "private" if self.private else "public"}
 
@@ -391,6 +429,9 @@ class GitLab(Double):
             "target_branch": item.base,
             "sha": item.head,
             "created_at": item.created,
+            "merged_at": item.ended if item.state == "merged" else None,
+            "squash_commit_sha": item.merge_commit,
+            "detailed_merge_status": "not_approved" if self.protected else "mergeable",
         }
         shown |= {
             "source_project_id": 1,
@@ -417,6 +458,7 @@ class GitLab(Double):
     def _change(self, request, number):
         item, fields = self.item(number), request.json
         item.title, item.body = fields.get("title", item.title), fields.get("description", item.body)
+        item.base = fields.get("target_branch", item.base)
         item.state, item.draft = (
             "closed" if fields.get("state_event") == "close" else item.state,
             item.title.startswith("Draft:"),
@@ -436,3 +478,9 @@ class GitLab(Double):
             if not self.protected and self.merge(item)
             else (405, {"message": "405 Method Not Allowed"})
         )
+
+    def _reviewers(self, request, number):
+        """As on the free tier, where a request for changes does not block the merge."""
+        words = {"CHANGES_REQUESTED": "requested_changes", "APPROVED": "approved"}
+        states = {user: words[state] for user, state in self.item(number).reviews if state in words}
+        return self.page(request, [{"user": {"username": user}, "state": state} for user, state in states.items()])

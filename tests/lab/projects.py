@@ -1,6 +1,7 @@
 """A repository on each kind of forge, and what a person can do there."""
 
 import copy
+import json
 import re
 import uuid
 
@@ -88,8 +89,17 @@ class OnDouble(Project):
     def change(self, item, **fields):
         vars(self.double.item(item.number)).update(fields)
 
-    def merge(self, pull):
-        assert self.double.merge(self.double.item(pull.number))
+    def merge(self, pull, fast_forward=False):
+        assert self.double.merge(self.double.item(pull.number), fast_forward)
+
+    def review(self, pull, state):
+        self.double.item(pull.number).reviews.append(("tester", state))
+
+    def set_labels(self, pull, *names):
+        self.change(pull, labels=list(names))
+
+    def rename_base(self, old, new):
+        self.double.rename_branch(old, new)
 
     def report_check(self, head, state):
         self.double.statuses[head] = [state]
@@ -160,8 +170,21 @@ class OnGitea(Project):
     def change(self, item, **fields):
         self.api("PATCH", f"/{'pulls' if item.branch else 'issues'}/{item.number}", **fields).raise_for_status()
 
-    def merge(self, pull):
-        eventually(lambda: self.api("POST", f"/pulls/{pull.number}/merge", Do="merge").is_success)
+    def merge(self, pull, fast_forward=False):
+        how = "rebase" if fast_forward else "merge"
+        eventually(lambda: self.api("POST", f"/pulls/{pull.number}/merge", Do=how).is_success)
+
+    def review(self, pull, state):
+        event = {"CHANGES_REQUESTED": "REQUEST_CHANGES", "COMMENTED": "COMMENT"}.get(state, state)
+        self.api("POST", f"/pulls/{pull.number}/reviews", event=event, body="Read it.").raise_for_status()
+
+    def set_labels(self, pull, *names):
+        for name in set(names) - {label["name"] for label in self.api("GET", "/labels").json()}:
+            self.api("POST", "/labels", name=name, color="#000000").raise_for_status()
+        self.api("PUT", f"/issues/{pull.number}/labels", labels=names).raise_for_status()
+
+    def rename_base(self, old, new):
+        self.api("PATCH", f"/branches/{old}", name=new).raise_for_status()
 
     def report_check(self, head, state):
         self.api("POST", f"/statuses/{head}", state=state, context="ci").raise_for_status()
@@ -201,10 +224,25 @@ class OnDisk(Project):
             (re.sub(r"(?m)^state: .*", f"state: {state}", header) if state else header) + "\n---\n" + (body or old)
         )
 
-    def merge(self, pull):
+    def merge(self, pull, fast_forward=False):
         self.switch("main")
-        git(self.clone, "merge", "-q", "--no-edit", f"origin/{pull.branch}")
+        git(self.clone, "merge", "-q", "--ff-only" if fast_forward else "--no-edit", f"origin/{pull.branch}")
         self.publish("main")
+
+    def _set(self, pull, key, value):
+        (path,) = self.bare.glob(f"updatebot/{pull.number:04}-*.md")
+        header, _, body = path.read_text().partition("\n---\n")
+        path.write_text(re.sub(rf"\n{key}: .*", "", header) + f"\n{key}: {json.dumps(value)}\n---\n{body}")
+
+    def review(self, pull, state):
+        if state != "COMMENTED":
+            self._set(pull, "changes_requested", ["tester"] if state == "CHANGES_REQUESTED" else [])
+
+    def set_labels(self, pull, *names):
+        self._set(pull, "labels", names)
+
+    def rename_base(self, old, new):
+        git(self.bare, "branch", "-m", old, new)
 
     def report_check(self, head, state):
         git(self.bare, "notes", "--ref", "checks", "add", "-f", "-m", state, head)

@@ -117,7 +117,8 @@ def test_declared_environments_each_get_a_pull_request(planned):
     [("1.0.0", "1.0.1", "patch", True), ("1.0.0", "1.1.0", "patch", False), ("0.1.0", "0.2.0", "minor", False)],
 )
 def test_automerge_goes_only_up_to_its_level(planned, old, new, level, merges):
-    assert [each.automerge for each in planned(flux(URL, web=old), new, f"automerge: {level}")[1]] == [merges]
+    (proposal,) = planned(flux(URL, web=old), new, f"automerge: {level}")[1]
+    assert (proposal.automerge, not proposal.forbidden) == (True, merges)
 
 
 def test_a_digest_is_added_on_request(repo, bot, charts):

@@ -113,7 +113,6 @@ def test_a_clean_update_from_the_base_is_no_persons_commit(project, pull, bot, c
 
 def test_a_closed_version_is_not_offered_again_but_a_later_one_is(project, pull, bot, charts):
     project.change(pull, state="closed")
-    charts.publish("web", "1.0.9")
     bot.forget()
     assert bot.run() == []
     project.change(pull, state="open")

@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING
 import click
 
 from updatebot.cli import options
+from updatebot.cli.explain import CHAINS, of_rules
 from updatebot.cli.output import complain, note, print_json, progress_bar, say
-from updatebot.cli.pins import nothing_found, print_outcomes, print_problems
+from updatebot.cli.pins import nothing_found, print_outcomes, print_problems, print_warnings
 from updatebot.errors import ConfigError
 from updatebot.model import Edit, Failure, Outcome
 from updatebot.versions import LEVELS, Level
@@ -55,30 +56,43 @@ def scan(
     """List the pinned charts. Needs no network."""
     from updatebot.checkout import Checkout
 
-    pins, problems = Checkout.of_folder(path, options.operator_config(config_path).policy).scan()
+    checkout = Checkout.of_folder(path, options.operator_config(config_path).policy)
+    pins, problems = checkout.scan()
     wanted = filter(options.pin_filter(charts), pins)
     outcomes = [Outcome(pin, "skipped", pin.skip.reason) if pin.skip else Outcome(pin, "found") for pin in wanted]
-    print_outcomes(outcomes, problems, output, charts, explain)
+    print_outcomes(outcomes, checkout, output, charts, CHAINS if explain else None)
     _exit(outcomes, strict and bool(problems))
 
 
-@click.command(epilog="\b\nExamples:\n  updatebot check\n  updatebot check clusters --format json --exit-code")
+@click.command(
+    epilog="\b\nExamples:\n  updatebot check\n  updatebot check --explain --chart shop\n"
+    "  updatebot check clusters --format json --exit-code"
+)
 @options.path_argument
 @click.option("--exit-code", is_flag=True, help="Exit 3 if something is outdated.")
+@click.option(
+    "--explain", is_flag=True, help="Show the rules that apply to each pin, and what holds each newer version."
+)
 @options.chart_option
 @options.format_option("table", "json")
 @options.strict_option
 @options.common_options
 def check(
-    path: Path, exit_code: bool, charts: tuple[str, ...], output: str, strict: bool, config_path: Path | None
+    path: Path,
+    exit_code: bool,
+    explain: bool,
+    charts: tuple[str, ...],
+    output: str,
+    strict: bool,
+    config_path: Path | None,
 ) -> None:
     """Ask the registries what is newer. Changes nothing."""
     from updatebot import pipeline
 
     with opened(path, config_path) as (session, checkout):
-        outcomes = pipeline.check(session, checkout, wanted=options.pin_filter(charts)).outcomes
+        outcomes = pipeline.check(session, checkout, wanted=options.pin_filter(charts), explain=explain).outcomes
     problems = checkout.scan().problems
-    print_outcomes(outcomes, problems, output, charts)
+    print_outcomes(outcomes, checkout, output, charts, of_rules(checkout.rules) if explain else None)
     _exit(outcomes, strict and bool(problems), exit_code and any(outcome.moves for outcome in outcomes))
 
 
@@ -114,10 +128,11 @@ def update(
     if not dry_run:
         write(path, edit)
     if output == "json":
-        print_outcomes(outcomes, problems, output)
+        print_outcomes(outcomes, checkout, output)
     else:
         _print_update(checkout, edit, outcomes, dry_run)
         print_problems(problems)
+        print_warnings(checkout.warnings())
     _exit(outcomes, strict and bool(problems))
 
 

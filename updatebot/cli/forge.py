@@ -20,7 +20,7 @@ from updatebot.cli import options
 from updatebot.cli.folder import opened
 from updatebot.cli.logs import set_log_format
 from updatebot.cli.output import complain, note, print_json, print_table, progress_bar, say
-from updatebot.cli.pins import nothing_found, print_problems
+from updatebot.cli.pins import nothing_found, print_problems, print_warnings
 from updatebot.cli.selection import local_option, repo_option, selected_config
 from updatebot.errors import ConfigError
 from updatebot.results import RepositoryReport
@@ -42,6 +42,10 @@ def _stop_on_signals(stopping: threading.Event) -> threading.Event:
 
 def _errors(reports: Sequence[RepositoryReport]) -> list[str]:
     return [f"{report.name}: {reason}" for report in reports for reason in dict.fromkeys(report.failures.values())]
+
+
+def _warnings(reports: Sequence[RepositoryReport]) -> list[str]:
+    return [f"{report.name}: {warning}" for report in reports for warning in report.warnings]
 
 
 def _finish(errors: Sequence[str], failed: bool = False) -> NoReturn:
@@ -91,14 +95,19 @@ def run(
     from updatebot.session import Session
 
     config = selected_config(config_path, repo, local)
-    with progress_bar("Repositories") as progress, Session(config, _stop_on_signals(threading.Event())) as session:
+    session = Session(config, _stop_on_signals(threading.Event()), config_path=config_path or options.DEFAULT_CONFIG)
+    with progress_bar("Repositories") as progress, session:
         reports = fleet.for_each(session, partial(job.run, dry_run=dry_run), fleet.Shard(*shard, only=repo), progress)
         errors = _errors(reports) + ([] if dry_run else notify.announce(reports, config, session.state))
-    _print_run([report for report in reports if not report.is_search], errors, output, dry_run)
+    warnings = _warnings(reports)
+    _print_run([report for report in reports if not report.is_search], errors, warnings, output, dry_run)
+    print_warnings(warnings)
     _finish(errors, session.stopping.is_set() or (strict and any(report.problems for report in reports)))
 
 
-def _print_run(reports: Sequence[RepositoryReport], errors: Sequence[str], output: str, dry_run: bool) -> None:
+def _print_run(
+    reports: Sequence[RepositoryReport], errors: Sequence[str], warnings: Sequence[str], output: str, dry_run: bool
+) -> None:
     if output == "json":
         rows = [
             {
@@ -111,7 +120,7 @@ def _print_run(reports: Sequence[RepositoryReport], errors: Sequence[str], outpu
             }
             for report in reports
         ]
-        print_json(dry_run=dry_run, repositories=rows, errors=errors)
+        print_json(dry_run=dry_run, repositories=rows, errors=errors, warnings=warnings)
         return
     results = [(report.name if len(reports) > 1 else "", result) for report in reports for result in report.results]
     cells = (
@@ -220,7 +229,8 @@ def report(
             RepositoryReport(checkout.tree.name, outcomes=outcomes, problems=checkout.scan().problems, lanes=lanes)
         ]
     else:
-        with progress_bar("Repositories") as progress, Session(selected_config(config_path, repo, local)) as session:
+        session = Session(selected_config(config_path, repo, local), config_path=config_path or options.DEFAULT_CONFIG)
+        with progress_bar("Repositories") as progress, session:
             reports = fleet.for_each(session, job.survey, fleet.Shard(only=repo), progress)
     is_wanted = options.chart_filter(charts)
     rows, errors = [row for row in rows_of(reports) if is_wanted(row.chart)], _errors(reports)

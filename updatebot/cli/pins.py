@@ -4,13 +4,18 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from updatebot.cli.explain import Explanation
 from updatebot.cli.output import note, print_json, print_table, say
 from updatebot.model import Outcome, Problem, Use
+from updatebot.outside import one_line
+
+if TYPE_CHECKING:
+    from updatebot.checkout import Checkout
 
 
-def pin_rows(outcomes: Sequence[Outcome], explain: bool = False) -> Iterator[dict[str, Any]]:
+def pin_rows(outcomes: Sequence[Outcome], explanation: Explanation | None = None) -> Iterator[dict[str, Any]]:
     """One row per pin and chart."""
     for outcome in outcomes:
         pin = outcome.pin
@@ -30,23 +35,25 @@ def pin_rows(outcomes: Sequence[Outcome], explain: bool = False) -> Iterator[dic
                 "target": outcome.target,
                 "reason": None if outcome.moves else outcome.reason,
             }
-            chains = ({"environment": use.environment, "chain": [step._asdict() for step in use.chain]} for use in uses)
-            yield row | {"uses": list(chains)} if explain else row
+            yield row | explanation.keys(outcome, uses) if explanation else row
 
 
 def print_outcomes(
     outcomes: Sequence[Outcome],
-    problems: Sequence[Problem],
+    checkout: Checkout,
     output: str,
     charts: Sequence[str] = (),
-    explain: bool = False,
+    explanation: Explanation | None = None,
 ) -> None:
-    rows = list(pin_rows(outcomes, explain))
+    problems, warnings = checkout.scan().problems, checkout.warnings()
+    rows = list(pin_rows(outcomes, explanation))
     if output == "json":
-        print_json(pins=rows, problems=[problem._asdict() for problem in problems])
+        print_json(pins=rows, problems=[problem._asdict() for problem in problems], warnings=warnings)
+        print_warnings(warnings)
         return
-    if explain:
-        _print_chains(outcomes)
+    if explanation:
+        for outcome in outcomes:
+            say("\n".join([*explanation.lines(outcome), ""]))
     else:
         cells = (
             (
@@ -62,6 +69,7 @@ def print_outcomes(
         )
         print_table(("STATUS", "CHART", "VERSION", "TARGET", "ENVIRONMENTS", "WHERE", "REASON"), cells)
     print_problems(problems)
+    print_warnings(warnings)
     counts = Counter(outcome.status for outcome in outcomes)
     note(", ".join(f"{count} {status}" for status, count in counts.most_common()) or nothing_found(charts))
 
@@ -77,15 +85,6 @@ def print_problems(problems: Sequence[Problem], repository: str = "") -> None:
         note(f"problem: {repository and f'{repository}: '}{file}:{line}: {message}")
 
 
-def _print_chains(outcomes: Sequence[Outcome]) -> None:
-    for outcome in outcomes:
-        pin = outcome.pin
-        say(
-            f"{pin.span.file}:{pin.span.line}  {pin.version}"
-            + (f"  (skipped: {outcome.reason})" if outcome.reason else "")
-        )
-        for use in dict.fromkeys(pin.uses):
-            where = f" in {use.environment}" if use.environment else " (overridden or switched off)" * use.dormant
-            say(f"  {use.location or use.chart}{where}")
-            say("\n".join(f"    {step.file}:{step.line}  {step.what}" for step in use.chain))
-        say()
+def print_warnings(warnings: Sequence[str]) -> None:
+    for warning in warnings:
+        note(f"warning: {one_line(warning)}")

@@ -14,6 +14,7 @@ from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
+from updatebot import patterns
 from updatebot.errors import ConfigError
 from updatebot.outside import secret
 from updatebot.versions import parse_range, parse_version
@@ -79,24 +80,33 @@ def _strings(value: Any) -> tuple[str, ...]:
     return tuple(items)
 
 
+def _patterns(value: Any) -> tuple[str, ...]:
+    for pattern in (listed := _strings(value)):
+        if not patterns.is_valid(patterns.as_regex(pattern.removeprefix("!"))):
+            raise ValueError(f"{pattern} is neither a glob nor a /regular expression/ that RE2 takes")
+    return listed
+
+
+def _selects_versions(text: str) -> bool:
+    regex = patterns.regex_in(text.removeprefix("!"))
+    return parse_range(text) is not None if regex is None else patterns.is_valid(regex)
+
+
 def _paths(value: Any) -> tuple[str, ...]:
-    path_matcher(patterns := _strings(value))
-    return patterns
+    path_matcher(listed := _strings(value))
+    return listed
 
 
-def path_matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
+def path_matcher(globs: tuple[str, ...]) -> Callable[[str], bool]:
     """Match paths as .gitignore does. Raises `ValueError` for a bad pattern."""
-    if not patterns:
+    if not globs:
         return lambda path: False
     from pathspec import GitIgnoreSpec
 
-    if any(pattern.count("*") > 10 for pattern in patterns):  # Matching time grows steeply with their number.
+    if any(glob.count("*") > 10 for glob in globs):  # Matching time grows steeply with their number.
         raise ValueError("a pattern has more than ten stars")
-    return cache(
-        GitIgnoreSpec.from_lines(
-            pattern.replace("./", "/", 1) if pattern.startswith("./") else pattern for pattern in patterns
-        ).match_file
-    )
+    rooted = (glob.replace("./", "/", 1) if glob.startswith("./") else glob for glob in globs)
+    return cache(GitIgnoreSpec.from_lines(rooted).match_file)
 
 
 def _cron(value: Any) -> str:
@@ -134,6 +144,7 @@ def _template(value: Any) -> str:
 _LIST: dict[str, Any] = {"anyOf": [{"type": "string"}, {"type": "array", "items": {"type": "string"}}]}
 Strings = Annotated[tuple[str, ...], Parsed(_strings, **_LIST)]
 Paths = Annotated[tuple[str, ...], Parsed(_paths, **_LIST)]
+Patterns = Annotated[tuple[str, ...], Parsed(_patterns, **_LIST)]
 Crons = Annotated[tuple[str, ...], Parsed(lambda value: tuple(map(_cron, _strings(value))), **_LIST)]
 Cron = Annotated[str, Parsed(_cron)]
 Zone = Annotated[str, Parsed(_zone)]
@@ -142,7 +153,7 @@ Size = Annotated[int, Parsed(_size)]
 Count = Annotated[int, Parsed(_count, type="integer", minimum=0)]
 Template = Annotated[str, Parsed(_template)]
 VersionText = Annotated[str, Parsed(_checked(parse_version, "a version such as 1.31"), type=["string", "number"])]
-RangeText = Annotated[str, Parsed(_checked(parse_range, "a range such as '<2.0.0'"))]
+Versions = Annotated[str, Parsed(_checked(_selects_versions, "a range such as '<2.0.0', or a /regular expression/"))]
 Branch = Annotated[str, Parsed(_matching(r"(?!.*(\.\.|//|\.lock$|[/.]$))\w[\w./+-]*", "a branch's name"))]
 Variable = Annotated[str, Parsed(_matching(r"[A-Za-z_]\w*", "the name of an environment variable, not its value"))]
 HttpUrl = Annotated[str, Parsed(_matching(r"https?://[\w.:\[\]-]+(/[^\s?#]*)?", "an http(s) URL without a password"))]

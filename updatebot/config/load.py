@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import difflib
 import typing
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
@@ -18,6 +17,7 @@ from updatebot.documents.text import Text
 from updatebot.documents.tree import Tree
 from updatebot.documents.yaml import parse_with_keys
 from updatebot.errors import ConfigError, Unreadable
+from updatebot.wording import nearest
 
 T = TypeVar("T")
 Where = Sequence[str | int]
@@ -120,7 +120,7 @@ def _explain(model: type, error: Any) -> str:
         key, valid = str(where[-1]), _keys_at(model, where[:-1])
         if f"{key}_env" in valid:
             return f"unknown key {key!r}: a secret is never written here; name it with {key}_env or {key}_file"
-        return f"unknown key {key!r}; did you mean {difflib.get_close_matches(key, valid, 1, 0)[0]!r}?"
+        return f"unknown key {key!r}; did you mean {nearest(key, valid)!r}?"
     plain = {"dataclass_type": "expected a map of keys", "dict_type": "expected a map", "tuple_type": "expected a list"}
     plain["missing"] = "this key is required"
     cause = plain.get(error["type"]) or error["msg"].removeprefix("Value error, ").replace(

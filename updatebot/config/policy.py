@@ -12,10 +12,11 @@ from updatebot.config.fields import (
     FormatVersion,
     Parsed,
     Paths,
-    RangeText,
+    Patterns,
     Section,
     Strings,
     Template,
+    Versions,
     VersionText,
     Zone,
 )
@@ -31,15 +32,22 @@ def _levels(value: Any) -> tuple[str, ...]:
     return tuple(listed)
 
 
-def _automerge(value: Any) -> str:
-    if value not in (*LEVELS, "none", "false", "off"):
-        raise ValueError("expected patch, minor, major or none")
-    return str(value) if value in LEVELS else "none"
+def _or_none(*choices: str) -> Parsed:
+    """One of these, or `none` to undo an earlier rule."""
+
+    def parse(value: Any) -> str:
+        if value not in (*choices, "none", "false", "off"):
+            raise ValueError(f"expected {', '.join(choices)} or none")
+        return str(value) if value in choices else "none"
+
+    return Parsed(parse, enum=[*choices, "none", False])
 
 
 _LEVEL = {"enum": list(LEVELS)}
 Levels = Annotated[tuple[str, ...], Parsed(_levels, anyOf=[_LEVEL, {"type": "array", "items": _LEVEL}])]
-Automerge = Annotated[str, Parsed(_automerge, enum=[*LEVELS, "none", False])]
+Automerge = Annotated[Level | Literal["none"], _or_none(*LEVELS)]
+Step = Annotated[Literal["minor", "major", "none"], _or_none("minor", "major")]
+ChartBump = Annotated[Level | Literal["same", "none"], _or_none(*LEVELS, "same")]
 
 
 @dataclass(frozen=True)
@@ -48,7 +56,8 @@ class Settings(Section):
 
     ignore: bool | None = None
     level: Level | None = None
-    allowed: RangeText | None = None
+    allowed: Versions | None = None
+    one_at_a_time: Step | None = None
     prereleases: bool | None = None
     min_age: Duration | None = None
     windows: Crons | None = None
@@ -56,8 +65,11 @@ class Settings(Section):
     approval: bool | None = None
     range_strategy: Literal["move", "widen", "pin"] | None = None
     pin_digest: bool | None = None
+    bump_chart_version: ChartBump | None = None
+    separate_patches: bool | None = None
     group: str | None = None
     labels: Strings | None = None
+    add_labels: Strings | None = None
     reviewers: Strings | None = None
     assignees: Strings | None = None
     codeowners: bool | None = None
@@ -76,13 +88,16 @@ SETTINGS = tuple(each.name for each in fields(Settings))
 
 @dataclass(frozen=True)
 class Match(Section):
-    """Every key that is given must match; within a key, any of the globs."""
+    """Every key that is given must match; within a key, any of the patterns."""
 
     chart: Strings = ()
     registry: Strings = ()
+    package: Patterns = ()
     path: Paths = ()
+    file: Patterns = ()
     kind: Strings = ()
     environment: Strings = ()
+    current: Versions | None = None
     level: Levels = ()
 
 
@@ -92,6 +107,7 @@ class Rule(Settings):
 
     match: Match = field(default_factory=Match)
     name: str | None = None
+    may_match_nothing: bool = False
 
 
 @dataclass(frozen=True)

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from fnmatch import fnmatchcase
-from functools import cache
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from updatebot.config.fields import path_matcher
+from updatebot.config.matching import among, any_name, deployed_by, matches, with_those_above, written_version
 from updatebot.config.policy import SETTINGS, Environment, Match, Policy, Settings
-from updatebot.model import Pin, Use
-from updatebot.versions import LEVELS, Level
+from updatebot.model import Move, Pin, Use
+from updatebot.versions import LEVELS, Level, Version, parse_version
 
 DEFAULT_MAX_OPEN = 20
 
@@ -20,9 +19,16 @@ class Effective(NamedTuple):
     by: dict[str, str]  # For each setting, the rule that gave it.
 
 
+class NamedRule(NamedTuple):
+    name: str
+    match: Match
+    given: dict[str, Any]  # The settings that it sets.
+
+
 class Rules:
     def __init__(self, layers: Sequence[tuple[str, Policy]] = ()) -> None:
         """`layers` are policies with the names of their files. Later ones win."""
+        self.layers = layers
         policies = [policy for _, policy in layers]
 
         def last(key: str, default: Any) -> Any:
@@ -37,17 +43,17 @@ class Rules:
         self.channel: str = last("channel", "")
         self.environments = {name: each for policy in policies for name, each in policy.environments.items()}
         self.is_ignored = path_matcher(tuple(pattern for policy in policies for pattern in policy.ignore_paths))
-        self._paths = cache(path_matcher)
-        self._rules: list[tuple[str, Match, dict[str, Any]]] = []
+        self._own_environments = {name: each for name, each in self.environments.items() if not each.repository}
+        self.in_order: list[NamedRule] = []
         for file, policy in layers:
             self._add(file, Match(), policy)
             for number, rule in enumerate(policy.rules, 1):
-                self._add(f"the rule {rule.name!r}" if rule.name else f"rule {number} in {file}", rule.match, rule)
+                self._add(rule_name(rule.name, number, file), rule.match, rule)
         self._folded: dict[tuple[int, ...], Effective] = {}
 
     def _add(self, name: str, match: Match, settings: Settings) -> None:
         if given := {key: value for key in SETTINGS if (value := getattr(settings, key)) is not None}:
-            self._rules.append((name, match, given))
+            self.in_order.append(NamedRule(name, match, given))
 
     def cap(self, level: Level, name: str) -> None:
         """Hold back all above `level`, without loosening any rule."""
@@ -55,22 +61,37 @@ class Rules:
             self._add(name, Match(level=higher), Settings(level=level))
 
     def sets(self, key: str) -> bool:
-        return any(given.get(key) for _, _, given in self._rules)
+        return any(rule.given.get(key) for rule in self.in_order)
 
-    def of(self, pin: Pin, use: Use, level: Level | None = None) -> Effective:
-        """Without a level, only the rules that hold for every level."""
-        numbers = tuple(i for i, (_, match, _) in enumerate(self._rules) if self._matches(match, pin, use, level))
+    def of(self, pin: Pin, use: Use, level: Level | None = None, current: Version | None = None) -> Effective:
+        """Without a level, only the rules that hold for every level. `current` is what a range resolves to."""
+        numbers = tuple(
+            number
+            for number, rule in enumerate(self.in_order)
+            if (not rule.match.level or level in rule.match.level) and self.applies(rule.match, pin, use, current)
+        )
         if numbers not in self._folded:
-            rules = [self._rules[number] for number in numbers]
-            values = {key: value for _, _, given in rules for key, value in given.items()}
-            self._folded[numbers] = Effective(
-                Settings(**values), {key: name for name, _, given in rules for key in given}
-            )
+            self._folded[numbers] = _fold([self.in_order[number] for number in numbers])
         return self._folded[numbers]
 
-    def of_all(self, pin: Pin, level: Level | None = None) -> list[Effective]:
+    def of_all(self, pin: Pin, level: Level | None = None, current: Version | None = None) -> list[Effective]:
         """The distinct settings of a pin's uses. A move must satisfy each."""
-        return list({id(found): found for found in (self.of(pin, use, level) for use in pin.uses)}.values())
+        return list({id(found): found for found in (self.of(pin, use, level, current) for use in pin.uses)}.values())
+
+    def of_move(self, move: Move) -> list[Effective]:
+        return self.of_all(move.pin, move.level, parse_version(move.old))
+
+    def applying(self, pin: Pin, use: Use, current: Version | None = None) -> list[NamedRule]:
+        """The rules for a use, at any level, in the order in which they override each other."""
+        return [rule for rule in self.in_order if self.applies(rule.match, pin, use, current)]
+
+    def applies(self, match: Match, pin: Pin, use: Use, current: Version | None = None) -> bool:
+        """At one level at least."""
+        if match.current:
+            version = current or written_version(pin, use)
+            if not version or not among(match.current, version):
+                return False
+        return matches(match, pin, use, self.declared(pin, use) if match.environment else ())
 
     def lane(self, pin: Pin) -> tuple[str, ...]:
         """The declared environments that a pin reaches."""
@@ -78,49 +99,48 @@ class Rules:
             tuple(sorted({name for use in pin.uses for name in self.declared(pin, use)})) if self.environments else ()
         )
 
+    def direct_lane(self, pin: Pin) -> tuple[str, ...]:
+        """Only those that select it by a path or an alias. The branch of an open pull request may be named so."""
+        return tuple(sorted({name for use in pin.uses for name in self._directly_declared(pin, use)}))
+
     def declared(self, pin: Pin, use: Use) -> list[str]:
+        """Those that select the use directly, or else the nearest that its environment is in."""
+        if direct := self._directly_declared(pin, use):
+            return direct
+        # Each try has the names below it too, so that `!prod/eu` still excludes where `prod` is tried.
+        names = with_those_above(use.environment)
+        for tried in (names[:count] for count in range(1, len(names) + 1)):
+            if found := [name for name, each in self._own_environments.items() if _is_named(name, each, tried)]:
+                return found
+        return []
+
+    def _directly_declared(self, pin: Pin, use: Use) -> list[str]:
         return [
             name
-            for name, each in self.environments.items()
-            if not each.repository and self.selects(name, each, pin, use)
+            for name, each in self._own_environments.items()
+            if _is_named(name, each, use.aliases) or deployed_by(each.paths, pin, use)
         ]
 
-    def selects(self, name: str, environment: Environment, pin: Pin, use: Use) -> bool:
+    def selects(self, name: str, pin: Pin, use: Use) -> bool:
+        """Whether a use is in this declared environment. For one in another repository, the use is from there."""
+        environment = self.environments[name]
+        if not environment.repository:
+            return name in self.declared(pin, use)
         if not environment.names and not environment.paths:
-            return bool(environment.repository) or name in (use.environment, *use.aliases)
-        return _any_glob(environment.names, (use.environment, *use.aliases)) or any(
-            map(self._paths(environment.paths), _deploying_files(pin, use))
-        )
-
-    def _matches(self, match: Match, pin: Pin, use: Use, level: Level | None) -> bool:
-        registry = use.location.registry if use.location else ""
-        return (
-            (not match.level or level in match.level)
-            and (not match.chart or _any_glob(match.chart, [use.chart]))
-            and (
-                not match.registry
-                or _any_glob(match.registry, [registry, f"{registry}/", registry.partition("://")[2]])
-            )
-            and (not match.kind or _any_glob(match.kind, [use.kind, *use.kind.split("/")]))
-            and (not match.path or any(map(self._paths(match.path), _deploying_files(pin, use))))
-            and (
-                not match.environment
-                or _any_glob(match.environment, [use.environment, *use.aliases, *self.declared(pin, use)])
-            )
-        )
+            return True
+        names = [*use.aliases, *with_those_above(use.environment)]
+        return any_name(environment.names, names) or deployed_by(environment.paths, pin, use)
 
 
-def _deploying_files(pin: Pin, use: Use) -> list[str]:
-    steps = () if use.dormant else (*use.chain[:1], *(step for step in use.chain if step.deploys))
-    return [pin.span.file, *(step.file for step in steps)]
+def rule_name(name: str | None, number: int, file: str) -> str:
+    return f"the rule {name!r}" if name else f"rule {number} in {file}"
 
 
-def _any_glob(patterns: Sequence[str], names: Iterable[str]) -> bool:
-    """A pattern that starts with `!` excludes."""
-    given = [name for name in names if name]
-    wanted = [pattern for pattern in patterns if not pattern.startswith("!")] or ["*"] * bool(patterns)
+def _is_named(name: str, environment: Environment, names: Sequence[str]) -> bool:
+    return any_name(environment.names, names) if environment.names or environment.paths else name in names
 
-    def hit(pattern: str) -> bool:
-        return any(fnmatchcase(name, pattern) for name in given)
 
-    return any(map(hit, wanted)) and not any(hit(pattern[1:]) for pattern in patterns if pattern.startswith("!"))
+def _fold(rules: Sequence[NamedRule]) -> Effective:
+    values = {key: value for rule in rules for key, value in rule.given.items()}
+    values["add_labels"] = tuple(label for rule in rules for label in rule.given.get("add_labels", ()))
+    return Effective(Settings(**values), {key: rule.name for rule in rules for key in rule.given})

@@ -9,7 +9,7 @@ from updatebot.edit.splices import splices_for
 from updatebot.edit.text import Splice, apply
 from updatebot.edit.verify import fault
 from updatebot.errors import UpdatebotError
-from updatebot.model import Edit, Failure, Move, Scan
+from updatebot.model import Edit, Failure, Move, Scan, parent_versions
 
 
 def edit(
@@ -17,7 +17,7 @@ def edit(
 ) -> list[Edit | Failure]:
     """One edit of `tree` for each group of moves, or why it is refused.
 
-    Groups that share no pin and no lock file are verified by one scan together, and apart only if that fails.
+    Groups that share no pin, lock file or parent chart are verified by one scan together, and apart only if that fails.
     """
     results: dict[int, Edit | Failure] = {}
     splices: dict[int, list[Splice]] = {}
@@ -29,9 +29,7 @@ def edit(
         except UpdatebotError as error:
             results[number] = Failure(f"the edit was refused: {error}")
             continue
-        claims = {move.pin for move in moves} | {
-            use.lock.span.file for move in moves for use in move.pin.uses if use.lock
-        }
+        claims = _claims(moves)
         batch = next((batch for batch in batches if batch[1].isdisjoint(claims)), None)
         if batch is None:
             batches.append(batch := ([], set()))
@@ -48,3 +46,8 @@ def edit(
             else:
                 pending += [numbers[: len(numbers) // 2], numbers[len(numbers) // 2 :]]
     return [results[number] for number in range(len(groups))]
+
+
+def _claims(moves: Sequence[Move]) -> set[object]:
+    locks = (use.lock.span.file for move in moves for use in move.pin.uses if use.lock)
+    return {*(move.pin for move in moves), *locks, *parent_versions(moves)}

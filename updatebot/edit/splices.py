@@ -1,4 +1,4 @@
-"""The splices that make a set of moves: version text, digests and lock entries."""
+"""The splices that make a set of moves: version text, digests, lock entries and parent charts' versions."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from updatebot.documents.tree import Tree
 from updatebot.edit import locks
 from updatebot.edit.text import Splice, line_end
 from updatebot.errors import UpdatebotError
-from updatebot.model import Move, Scan
+from updatebot.model import Move, Scan, parent_versions
 
 _BEFORE_SCALAR = re.compile(r"(?:[:-][ \t]|[,\[]|^)[ \t]*(?:&\S+[ \t]+)?$")
 _AFTER_SCALAR = re.compile(r"[ \t]*(?:$|[,}\]])|[ \t]+#")
@@ -23,6 +23,8 @@ _AFTER_SCALAR = re.compile(r"[ \t]*(?:$|[,}\]])|[ \t]+#")
 def splices_for(tree: Tree, scan: Scan, moves: Sequence[Move]) -> list[Splice]:
     read = cache(lambda path: File(path, tree.read(path)))
     splices = [splice for move in moves for splice in _version(read(move.pin.span.file), move)]
+    for parent, version in parent_versions(moves).items():
+        splices.append(Splice(parent.span.file, parent.span.start, parent.span.end, version))
     splices += locks.helmfile_entries(read, scan, moves)
     return splices + list(locks.chart_lock_entries(tree, moves, splices))
 

@@ -37,14 +37,20 @@ def select(scan: Scan, rules: Rules) -> Scan:
 
 
 def plan(
-    pins: Iterable[Pin], listings: Listings, details: Details, rules: Rules, history: History, now: datetime
+    pins: Iterable[Pin],
+    listings: Listings,
+    details: Details,
+    rules: Rules,
+    history: History,
+    now: datetime,
+    explain: bool = False,
 ) -> Plan:
     pins = tuple(pins)
     chooser = Chooser(listings, rules, Holds(pins, details, rules, history, now))
     outcomes, wanted = [], list[Wanted]()
     for pin in pins:
         try:
-            outcomes.append(chooser.outcome(pin))
+            outcomes.append(chooser.outcome(pin, explain))
         except Pending as pending:
             wanted += pending.wanted
     return Plan(tuple(outcomes), tuple(dict.fromkeys(wanted)))

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from operator import attrgetter
 from typing import NamedTuple
 
+from updatebot.config.rules import Effective
 from updatebot.model import Location, Pin
-from updatebot.versions import Range, Reading, Version, moved, parse_range, parse_version, published, widened
+from updatebot.versions import Level, Range, Reading, Version, moved, parse_range, parse_version, published, widened
 from updatebot.versions.version import Order
 
 
@@ -52,6 +55,11 @@ class Stand(NamedTuple):
     locks: tuple[Version, ...]
     shelves: Mapping[tuple[Location, Reading], Shelf]
 
+    def above(self) -> list[Version]:
+        """What any of its charts has above it, newest first."""
+        found = {version.order: version for shelf in self.shelves.values() for version in shelf.above(self.version)}
+        return sorted(found.values(), reverse=True)
+
     def has(self, version: Version) -> bool:
         return all(version.order in shelf.spellings for shelf in self.shelves.values())
 
@@ -88,6 +96,35 @@ class Stand(NamedTuple):
 
     def _writable(self, text: str) -> str | None:
         return text if text.startswith(self.pin.prefix) else None
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A version to judge for a pin, with the settings of its uses. `newer` has all its candidates, newest first."""
+
+    stand: Stand
+    version: Version
+    level: Level
+    applying: Sequence[Effective]
+    newer: Sequence[Version]
+
+    @cached_property
+    def new(self) -> str:
+        """The version as its source spells it."""
+        if not self.stand.has(self.version):
+            return self.version.text
+        return next(iter(self.stand.spellings(self.version).values())).replace("_", "+")
+
+    @property
+    def is_rewrite(self) -> bool:
+        """It is the version that the pin has, which a rule may want pinned or given a digest."""
+        return self.version is self.stand.version
+
+    def next_line(self, width: int) -> tuple[int, ...]:
+        """The first numbers of the next major (`width` 1) or minor (2) that is published."""
+        current = self.stand.version.numbers[:width]
+        lines = (version.numbers[:width] for version in reversed(self.newer))
+        return next((line for line in lines if line > current), current)
 
 
 def exact_version(pin: Pin, listings: Iterable[tuple[str, ...]]) -> Version | None:

@@ -14,18 +14,14 @@ Change = tuple[Pin, Pin]  # Before and after, each with only the uses that chang
 
 def changed_pins(before: Sequence[Pin], after: Sequence[Pin]) -> list[Change]:
     """Uses are matched, not pins, as a change may move a version into an overlay."""
-
-    def identity(use: Use) -> tuple[object, ...]:
-        return use.chart, use.release, use.namespace, use.environment, use.dormant
-
     earlier: dict[tuple[object, ...], list[tuple[Pin, Use]]] = {}
     for pin in before:
         for use in pin.uses if pin.version and not (pin.skip and pin.skip.uncertain) else ():
-            earlier.setdefault(identity(use), []).append((pin, use))
+            earlier.setdefault(use.identity, []).append((pin, use))
     changes: dict[tuple[Pin, Pin], tuple[list[Use], list[Use]]] = {}
     for pin in after:
         for use in pin.uses:
-            olds = earlier.get(identity(use), []) if use.location and not use.skip else []
+            olds = earlier.get(use.identity, []) if use.location and not use.skip else []
             olds = [pair for pair in olds if pair[0].key == pin.key] or olds
             if olds and all(_text(*old) != _text(pin, use) for old in olds):
                 uses = changes.setdefault((olds[0][0], pin), ([], []))

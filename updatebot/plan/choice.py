@@ -1,15 +1,30 @@
-"""Choose a pin's targets: the newest version that nothing holds back, within its major line and beyond."""
+"""Choose a pin's targets: for its patches, minors and majors, the newest version that nothing holds back."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import get_args
 
 from updatebot.config.rules import Rules
-from updatebot.model import Failure, Listings, Location, Move, Outcome, Pin
-from updatebot.plan.candidates import Shelf, Stand, exact_version, looks_like_a_date
-from updatebot.plan.holds import Hold, Holds, Unknown
-from updatebot.versions import Reading, Version, level_of, parse_range, parse_version
+from updatebot.model import Failure, Held, Hold, HoldKind, Listings, Location, Move, Outcome, Pin
+from updatebot.plan.candidates import Candidate, Shelf, Stand, exact_version, looks_like_a_date
+from updatebot.plan.holds import Holds, Unknown
+from updatebot.plan.writing import adds_digest, changes_nothing, written
+from updatebot.versions import Level, Reading, Version, level_of, parse_range, parse_version
+
+_KINDS = get_args(HoldKind)
+_DATES_AT_ONCE = 3
+
+
+@dataclass
+class _Choice:
+    """The walk down the versions that would share one pull request."""
+
+    move: Move | None = None
+    held: list[Held] = field(default_factory=list)
+    waiting: list[Held] = field(default_factory=list)  # Those that only a window or an approval holds.
+    awaits: list[Move] = field(default_factory=list)
 
 
 class Chooser:
@@ -17,11 +32,14 @@ class Chooser:
         self._listings, self._rules, self._holds = listings, rules, holds
         self._shelves: dict[tuple[Location, Reading, bool], Shelf] = {}
 
-    def outcome(self, pin: Pin) -> Outcome:
+    def outcome(self, pin: Pin, explain: bool = False) -> Outcome:
+        """With `explain`, `held` has every newer version, also those that a newer target makes moot."""
         if pin.skip:
             return Outcome(pin, "skipped", pin.skip.reason, unsettled=pin.skip.uncertain)
         try:
-            return self._choose(self._stand(pin))
+            stand = self._stand(pin)
+            outcome = self._choose(stand)
+            return replace(outcome, held=tuple(self._explained(stand))) if explain else outcome
         except Unknown as unknown:
             return Outcome(pin, "failed", str(unknown), unsettled=True)
 
@@ -54,78 +72,120 @@ class Chooser:
 
     def _choose(self, stand: Stand) -> Outcome:
         pin, standing = stand.pin, stand.version
-        above = {version.order: version for shelf in stand.shelves.values() for version in shelf.above(standing)}
-        newer = [version for version in sorted(above.values(), reverse=True) if self._is_candidate(stand, version)]
-        moves, awaits, holds = list[Move](), list[Move](), list[Hold]()
-        for beyond in (True, False):
-            line = [version for version in newer if (version.major > standing.major) == beyond]
-            for result in self._attempts(stand, line if beyond else [*line, standing]):
-                if isinstance(result, Move):
-                    moves.insert(0, result)
-                    break
-                holds.append(result)
-                if result.final:
-                    awaits += [result.awaits] if result.awaits else []
-                    break
-        outcome = Outcome(pin, "current", newest=(newer[0] if newer else standing).text, standing=standing.text)
-        outcome = replace(
-            outcome, behind=len(newer), awaits=tuple(awaits), unsettled=any(hold.pauses for hold in holds)
+        newer = [version for version in stand.above() if not self._why_no_candidate(stand, version)]
+        moves, choices, paused = list[Move](), list[_Choice](), list[tuple[int, str]]()
+        for levels in self._lines(stand):
+            versions = [version for version in (*newer, standing) if level_of(standing, version) in levels]
+            choice = self._walk(stand, versions, newer, separate_patch=levels == ("patch",))
+            moves += [choice.move] if choice.move else []
+            choices.insert(0, choice)
+            paused += self._paused(stand, levels, choice)
+        outcome = Outcome(
+            pin,
+            "outdated" if moves else "held" if any(choice.held for choice in choices) else "current",
+            "; ".join(dict.fromkeys(hold.reason for each in choices if each.held for hold in each.held[0].holds))
+            or None,
+            tuple(moves),
+            newest=(newer[0] if newer else standing).text,
+            standing=standing.text,
+            behind=len(newer),
+            held=tuple(held for choice in choices for held in choice.held),
+            awaits=tuple(move for choice in choices for move in choice.awaits),
+            paused=tuple(paused),
         )
-        if moves:
-            return replace(outcome, status="outdated", moves=tuple(moves), reason=holds[0].reason if holds else None)
-        if holds:
-            return replace(outcome, status="held", reason=holds[0].reason)
-        if not all(shelf.versions for shelf in stand.shelves.values()):
+        if outcome.status == "current" and not all(shelf.versions for shelf in stand.shelves.values()):
             return replace(
                 outcome, status="held", reason="this field can select none of the published tags; pin an exact tag"
             )
         return outcome
 
-    def _is_candidate(self, stand: Stand, version: Version) -> bool:
+    def _lines(self, stand: Stand) -> Sequence[tuple[Level, ...]]:
+        """The levels that share a pull request."""
+        if self._rules.sets("separate_patches"):
+            small: tuple[Level, ...] = ("patch", "minor")
+            applying = (each for level in small for each in self._rules.of_all(stand.pin, level, stand.version))
+            if any(each.settings.separate_patches for each in applying):
+                return [("patch",), ("minor",), ("major",)]
+        return [("patch", "minor"), ("major",)]
+
+    def _why_no_candidate(self, stand: Stand, version: Version) -> str | None:
         standing = stand.version
         if looks_like_a_date(version, standing):
-            return False
+            return "it looks like a date, and no version"
         if stand.range and not stand.locks and stand.range.admits(version):
-            return False  # Another chart of this pin has not reached it, and the range needs no edit.
+            return "the range admits it already, though another chart of this pin has not reached it"
         if not version.prerelease or (standing.prerelease and standing.numbers == version.numbers):
-            return True
-        return all(each.settings.prereleases for each in self._rules.of_all(stand.pin, level_of(standing, version)))
-
-    def _attempts(self, stand: Stand, versions: list[Version]) -> Iterator[Move | Hold]:
-        for number, version in enumerate(versions):
-            if result := self._attempt(stand, version):
-                yield (
-                    result
-                    if isinstance(result, Hold)
-                    else self._holds.judge(result, stand, version, versions[number + 1 :])
-                )
-
-    def _attempt(self, stand: Stand, version: Version) -> Move | Hold | None:
-        """None if `version` is where the pin stands, and no rule wants that written differently."""
-        pin, level = stand.pin, level_of(stand.version, version)
-        settings = self._rules.of(pin, pin.uses[0], level).settings
-        as_range = stand.range is not None and settings.range_strategy != "pin"
-        adds_digest = bool(settings.pin_digest) and not pin.digest and _can_take_digest(pin)
-        if version is stand.version and (not stand.has(version) or not (adds_digest or (stand.range and not as_range))):
             return None
-        if not stand.has(version):
-            lacking = sorted(
-                {str(at) for (at, _), shelf in stand.shelves.items() if version.order not in shelf.spellings}
-            )
-            return Hold(f"this version also serves {' and '.join(lacking)}, which has no {version.text}")
-        if any(lock.order > version.order for lock in stand.locks):
-            return Hold(f"one of its locks is already past {version.text}")
-        text = stand.range_text(version, settings.range_strategy) if as_range else stand.exact_text(version)
-        if text is None:
-            return Hold(
-                f"{version.text} cannot be written in the form of {pin.version!r} for all its uses; edit it by hand"
-            )
-        if (resolved := stand.resolves_to(text, version)).order != version.order:
-            return Hold(f"the range {text} would resolve to {resolved.text}, which is not allowed")
-        spellings = stand.spellings(version)
-        digest = self._holds.digest(spellings) if pin.digest or adds_digest else ""
-        return Move(pin, text, stand.version.text, next(iter(spellings.values())).replace("_", "+"), level, digest)
+        applying = self._rules.of_all(stand.pin, level_of(standing, version), standing)
+        return None if all(each.settings.prereleases for each in applying) else "it is a prerelease; see `prereleases`"
+
+    def _candidate(self, stand: Stand, version: Version, newer: Sequence[Version]) -> Candidate:
+        level = level_of(stand.version, version)
+        return Candidate(stand, version, level, self._rules.of_all(stand.pin, level, stand.version), newer)
+
+    def _walk(
+        self, stand: Stand, versions: Sequence[Version], newer: Sequence[Version], separate_patch: bool
+    ) -> _Choice:
+        choice = _Choice()
+        offered = {past.offer.new for past in self._holds.open_offers(stand.pin)}
+        waits_seen: set[frozenset[HoldKind]] = set()
+        for number, version in enumerate(versions):
+            candidate = self._candidate(stand, version, newer)
+            if changes_nothing(candidate):
+                continue
+            move, holds = self._judge(candidate)
+            kinds = frozenset(hold.kind for hold in holds)
+            if "unknown" in kinds and kinds <= {"unknown", "window", "approval"}:
+                raise Unknown(next(hold.reason for hold in holds if hold.kind == "unknown"))
+            # A date can cost a pull. An older version that waits for the same as a newer one is not worth that.
+            is_moot = kinds in waits_seen and candidate.new not in offered and not self._holds.is_approved(candidate)
+            is_wanted = all(hold.is_wait for hold in holds) and not is_moot
+            holds += self._holds.by_age(candidate, versions[number + 1 : number + _DATES_AT_ONCE], look_up=is_wanted)
+            if move and not holds:
+                digest = (
+                    self._holds.digest(stand.spellings(version)) if stand.pin.digest or adds_digest(candidate) else ""
+                )
+                move = replace(move, digest=digest, separate_patch=separate_patch)
+                choice.move = self._holds.with_past(move, candidate)
+                break
+            choice.held.append(_held(candidate, holds))
+            if move and is_wanted and all(hold.is_wait for hold in holds):
+                waits_seen.add(kinds)
+                choice.waiting.append(choice.held[-1])
+                move = self._holds.with_past(move, candidate)
+                if "approval" in kinds or (move.approved and candidate.new not in offered):
+                    choice.awaits.append(move)
+        return choice
+
+    def _judge(self, candidate: Candidate) -> tuple[Move | None, list[Hold]]:
+        """The move, if it can be written, and all that holds it but its age."""
+        move, holds = written(candidate, self._rules), self._holds.on(candidate)
+        return (None, [move, *holds]) if isinstance(move, Hold) else (move, holds)
+
+    def _paused(self, stand: Stand, levels: Sequence[Level], choice: _Choice) -> Iterator[tuple[int, str]]:
+        """An open pull request is neither moved back nor closed while its version, or the next one, waits."""
+        windowed = [held for held in choice.waiting if any(hold.kind == "window" for hold in held.holds)]
+        for past in self._holds.open_offers(stand.pin):
+            offered = parse_version(past.offer.new)
+            if not offered or level_of(stand.version, offered) not in levels:
+                continue
+            if own := [held for held in choice.waiting if held.version == past.offer.new]:
+                yield past.number, own[0].reason
+            elif windowed and not choice.move and offered.order > stand.version.order:
+                yield past.number, windowed[0].reason
+
+    def _explained(self, stand: Stand) -> Iterator[Held]:
+        reasons = {version: self._why_no_candidate(stand, version) for version in stand.above()}
+        newer = [version for version, reason in reasons.items() if not reason]
+        dates_are_free = all(location.kind != "oci" for location in stand.pin.locations)
+        for version, reason in reasons.items():
+            candidate = self._candidate(stand, version, newer)
+            if reason:
+                yield Held(candidate.new, (Hold("form", reason),))
+                continue
+            aged = self._holds.by_age(candidate, newer, look_up=dates_are_free)
+            yield _held(candidate, [*self._judge(candidate)[1], *aged])
 
 
-def _can_take_digest(pin: Pin) -> bool:
-    return pin.key.endswith("spec.ref.tag") and all(use.kind == "flux/OCIRepository" for use in pin.uses)
+def _held(candidate: Candidate, holds: Sequence[Hold]) -> Held:
+    return Held(candidate.new, tuple(sorted(dict.fromkeys(holds), key=lambda hold: _KINDS.index(hold.kind))))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import logging
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -13,11 +13,11 @@ from updatebot.config.operator import Author
 from updatebot.documents.tree import Commit
 from updatebot.history import approval_id
 from updatebot.markdown import escape
-from updatebot.model import Description, Edit, Failure
-from updatebot.publish import marker
+from updatebot.model import LACKS_NOTES, Description, Edit, Failure
+from updatebot.publish import automerge, marker
 from updatebot.publish.clone import Clone, NewCommit, Push
 from updatebot.publish.codeowners import CodeOwners
-from updatebot.publish.decide import Action, Situation, spent_branches, why_not_merge
+from updatebot.publish.decide import Action, Situation, spent_branches
 from updatebot.publish.forges.protocol import Forge, ForgeError, PullRequest
 from updatebot.publish.records import Record
 from updatebot.results import Done, Result
@@ -45,20 +45,51 @@ class Prepared(NamedTuple):
     inputs: str = ""
 
 
-def room_for(action: Action, body_limit: int) -> int:
-    """How long a description can be beside its marker."""
+class Published(NamedTuple):
+    """An action whose record is the pull request as it now stands, and what came of it."""
+
+    action: Action
+    result: Result
+
+
+def room_for(action: Action, base: marker.Base, body_limit: int) -> int:
+    """How long a description can be beside its marker and a note on automerge."""
     assert action.proposal
-    blank = marker.marker_for(action.proposal, "0" * 16, Description("", "clear", True))
-    return body_limit - len(marker.compose("", blank)) - 200
+    blank = marker.marker_for(action.proposal, base, "0" * 16, Description("", "clear", True))
+    return body_limit - len(marker.compose("", blank)) - automerge.NOTE_BYTES - 200
 
 
-def foresee(prepared: Prepared) -> Result:
+def foresee(prepared: Prepared, base: marker.Base) -> Published:
     """What `publish` would answer, if all went well."""
     action = prepared.action
     if isinstance(prepared.edit, Failure):
-        return result_of(action, "failed", prepared.edit.reason)
+        return Published(action, result_of(action, "failed", prepared.edit.reason))
+    if action.verb in ("rebuild", "describe"):
+        action = _rewritten(prepared, base)
     result = result_of(action, _DONE[action.verb], action.reason)
-    return replace(result, verdict=prepared.description.verdict) if prepared.description else result
+    if action.verb == "open" and prepared.description:
+        result = replace(result, verdict=prepared.description.verdict)
+    return Published(action, result)
+
+
+def _rewritten(prepared: Prepared, base: marker.Base) -> Action:
+    """The action with its pull request as it is to be. If that is as it is, and nothing is pushed, it is kept."""
+    action, _, description, inputs = prepared
+    assert action.proposal and action.record
+    proposal, (request, old, _) = action.proposal, action.record
+    if old and (not description or (old.edits == proposal.edits_hash and _says_less(description, inputs, old))):
+        stale = description is not None and old.inputs != inputs
+        description = Description(
+            marker.text_of(request.body), old.verdict, old.complete and not stale, old.lacks, old.retry
+        )
+        inputs = old.inputs  # So that the next run tries again.
+    assert description
+    found = marker.marker_for(proposal, base, inputs, description)
+    is_same = found == old and description.body.strip() == marker.text_of(request.body)
+    if is_same and not (action.retarget or marker.wants_rebuild(request.body)):
+        return action if action.push else action._replace(verb="keep", reason="")
+    body = marker.compose(description.body, found, marker.note_of(request.body))
+    return action._replace(record=Record(replace(request, body=body, base=base.name), found))
 
 
 def result_of(action: Action, done: Done, reason: str = "") -> Result:
@@ -75,7 +106,7 @@ def result_of(action: Action, done: Done, reason: str = "") -> Result:
         found.verdict if found else None,
         proposal.channel if proposal else found.channel if found else "",
         tuple(offer.key for offer in found.offers) if found else (),
-        tuple(map(approval_id, proposal.moves)) if proposal else (),
+        tuple(approval_id(move.pin, move.new) for move in proposal.moves) if proposal else (),
         request.created if request else None,
     )
 
@@ -90,31 +121,36 @@ class Publisher:
     author: Author
     checkpoint: Callable[[], None]  # Raises when the run must stop.
 
-    def publish(self, work: Sequence[Prepared]) -> Iterator[Result]:
+    def publish(self, work: Sequence[Prepared]) -> Iterator[Published]:
         self.checkpoint()
         blocked = self._push(work)
         blocked_pins = {
             move.pin.key for number in blocked if (proposal := work[number].action.proposal) for move in proposal.moves
         }
-        closed = []
         # Closing goes first, so that a pin is never in two pull requests.
         for number, prepared in sorted(enumerate(work), key=lambda pair: pair[1].action.verb != "close"):
             self.checkpoint()
             action = prepared.action
             try:
-                result = blocked.get(number) or self._perform(prepared, blocked_pins)
+                yield Published(action, blocked[number]) if number in blocked else self._perform(prepared, blocked_pins)
             except ForgeError as error:
-                result = result_of(action, "failed", str(error))
-            if result.action in ("closed", "merged") and action.record:
-                closed.append(action.record.request.number)
-            yield result
-        self._delete(
-            spent_branches(self.situation, closed) - {each.action.branch for each in work if each.action.verb == "open"}
-        )
+                yield Published(action, result_of(action, "failed", str(error)))
+
+    def delete_spent_branches(self, work: Sequence[Prepared], results: Sequence[Result]) -> None:
+        ended = [result.number for result in results if result.number and result.action in ("closed", "merged")]
+        reused = {each.action.branch for each in work if each.action.verb == "open"}
+        pushes = [Push(name, "", self._head(name)) for name in spent_branches(self.situation, ended) - reused]
+        for refusal in self.clone.push(pushes).values():
+            if not refusal.stale:
+                log.warning("%s", refusal.reason)
 
     def _push(self, work: Sequence[Prepared]) -> dict[int, Result]:
         """Return the results of the actions that end here."""
-        blocked = {number: foresee(each) for number, each in enumerate(work) if isinstance(each.edit, Failure)}
+        blocked = {
+            number: result_of(each.action, "failed", each.edit.reason)
+            for number, each in enumerate(work)
+            if isinstance(each.edit, Failure)
+        }
         ready = {
             number: NewCommit(proposal.commit_message, proposal.edits_hash, each.edit)
             for number, each in enumerate(work)
@@ -137,12 +173,12 @@ class Publisher:
         branch = self.situation.branches.get(name)
         return branch.head if branch else ""
 
-    def _perform(self, prepared: Prepared, blocked_pins: set[str]) -> Result:
+    def _perform(self, prepared: Prepared, blocked_pins: set[str]) -> Published:
         action = prepared.action
         if action.verb == "open":
             return self._open(prepared)
         if action.verb == "close":
-            return self._close(action, blocked_pins)
+            return Published(action, self._close(action, blocked_pins))
         if action.verb in ("rebuild", "describe"):
             action = self._rewrite(prepared)
         elif action.verb == "keep" and action.record and set(_VERDICT_LABELS).isdisjoint(action.record.request.labels):
@@ -150,48 +186,37 @@ class Publisher:
                 self._invite(action)
         elif action.comment and action.record:
             self._comment_once(action.record.request, escape(action.comment))
-        may_merge = action.verb in ("keep", "describe") and action.proposal and action.proposal.automerge
-        result = self._automerge(action) if may_merge else result_of(action, _DONE[action.verb], action.reason)
+        result = result_of(action, _DONE[action.verb], action.reason)
         before = result_of(prepared.action, "unchanged").verdict
-        return replace(result, new_verdict=result.action == "described" and result.verdict != before)
+        return Published(action, replace(result, new_verdict=result.action == "described" and result.verdict != before))
 
-    def _open(self, prepared: Prepared) -> Result:
+    def _open(self, prepared: Prepared) -> Published:
         action, _, description, inputs = prepared
         assert action.proposal and description
-        proposal = action.proposal
-        found = marker.marker_for(proposal, inputs, description)
-        request = self.forge.open(
-            action.branch, self.situation.base, proposal.title, marker.compose(description.body, found), proposal.draft
-        )
+        proposal, base = action.proposal, self.situation.base
+        found = marker.marker_for(proposal, base, inputs, description)
+        # The note is written now as far as it is known, which mostly saves an edit.
+        known = [*automerge.in_proposal(proposal, found), *automerge.in_request(proposal.draft, proposal.labels)]
+        note = automerge.note_for(known or [automerge.JUST_CHANGED]) if proposal.automerge else ""
+        body = marker.compose(description.body, found, note)
+        request = self.forge.open(action.branch, base.name, proposal.title, body, proposal.draft)
         if not request:
-            return result_of(action, "left", "another run has just opened it")
+            return Published(action, result_of(action, "left", "another run has just opened it"))
         action = action._replace(record=Record(request, found))
         self._invite(action)
         self._label(action)
-        return result_of(action, "opened")
+        return Published(action, result_of(action, "opened"))
 
     def _rewrite(self, prepared: Prepared) -> Action:
-        action, _, description, inputs = prepared
+        action = _rewritten(prepared, self.situation.base)
         assert action.proposal and action.record
-        proposal, (request, old, _) = action.proposal, action.record
-        if old and (not description or (old.edits == proposal.edits_hash and _is_worse(description, old))):
-            stale = description is not None and old.inputs != inputs
-            description = Description(
-                marker.text_of(request.body), old.verdict, old.complete and not stale, old.lacks, old.retry
+        if action.record != prepared.action.record:
+            request = action.record.request
+            self.forge.edit(
+                request, request.body, title=action.proposal.title, base=request.base if action.retarget else ""
             )
-            inputs = old.inputs  # So that the next run tries again.
-        assert description
-        found = marker.marker_for(proposal, inputs, description)
-        changed = (
-            found != old
-            or marker.wants_rebuild(request.body)
-            or description.body.strip() != marker.text_of(request.body)
-        )
-        if changed:
-            self.forge.edit(request, proposal.title, marker.compose(description.body, found))
-        action = action._replace(record=Record(request, found))
         self._label(action)
-        return action if changed or action.push else action._replace(verb="keep", reason="")
+        return action
 
     def _close(self, action: Action, blocked_pins: set[str]) -> Result:
         assert action.record
@@ -204,19 +229,8 @@ class Publisher:
             request, f"Closed by updatebot: {escape(action.reason)}. This does not count as a rejection."
         )
         body = marker.compose(marker.text_of(request.body), found._replace(forgiven=True)) if found else request.body
-        self.forge.edit(request, request.title, body, close=True)
+        self.forge.edit(request, body, close=True)
         return result_of(action, "closed", action.reason)
-
-    def _automerge(self, action: Action) -> Result:
-        assert action.proposal and action.record
-        request = action.record.request
-        if not (obstacle := why_not_merge(action, self.situation.branches)):
-            checks = self.forge.checks(request.head)
-            if checks == "not green" or (checks == "none" and action.proposal.needs_checks):
-                obstacle = "its checks are not green" if checks == "not green" else "it has no checks"
-            elif self.forge.merge(request):
-                return result_of(action, "merged")
-        return result_of(action, _DONE[action.verb], f"not automerged: {obstacle or 'the forge does not allow it yet'}")
 
     def _comment_once(self, request: PullRequest, text: str) -> None:
         if not any(comment.strip() == text for comment in self.forge.comments(request)):
@@ -227,7 +241,7 @@ class Publisher:
         request, verdict = action.record.request, f"upgrade: {action.record.marker.verdict}"
         add = [name for name in (*action.proposal.labels, verdict) if name not in request.labels]
         remove = [name for name in request.labels if name in _VERDICT_LABELS and name != verdict]
-        with _as_a_warning(request):
+        with as_a_warning(request):
             if add or remove:
                 self.forge.label(request, add, remove)
             return True
@@ -238,30 +252,33 @@ class Publisher:
         proposal, request = action.proposal, action.record.request
         owners = self._owners.of(move.pin.span.file for move in proposal.moves) if proposal.codeowners else []
         for name in dict.fromkeys(name.removeprefix("@") for name in (*proposal.reviewers, *owners)):
-            with _as_a_warning(request):  # One by one, as a forge refuses a whole list for one who has left.
+            with as_a_warning(request):  # One by one, as a forge refuses a whole list for one who has left.
                 self.forge.request_review(request, name)
         if proposal.assignees:
-            with _as_a_warning(request):
+            with as_a_warning(request):
                 self.forge.assign(request, [name.removeprefix("@") for name in proposal.assignees])
 
     @cached_property
     def _owners(self) -> CodeOwners:
         return CodeOwners(self.tree)
 
-    def _delete(self, names: Iterable[str]) -> None:
-        for refusal in self.clone.push([Push(name, "", self._head(name)) for name in names]).values():
-            if not refusal.stale:
-                log.warning("%s", refusal.reason)
 
-
-def _is_worse(new: Description, old: marker.Marker) -> bool:
-    """Lacking what the old one lacked too, such as a chart that is gone for good, is not worse."""
-    return new.retry or not set(new.lacks) <= set(old.lacks)
+def _says_less(new: Description, inputs: str, old: marker.Marker) -> bool:
+    """Lacking what the old one lacked too, such as a chart that is gone, is not less. A break always counts."""
+    if new.verdict == "breaks" and old.verdict != "breaks":
+        return False
+    # Notes are tried on every run, and a new wording of the same error is not worth an edit.
+    is_no_further = LACKS_NOTES in new.lacks and (inputs, new.lacks, new.verdict) == (
+        old.inputs,
+        old.lacks,
+        old.verdict,
+    )
+    return new.retry or not set(new.lacks) <= set(old.lacks) or (is_no_further and not old.retry)
 
 
 @contextlib.contextmanager
-def _as_a_warning(request: PullRequest) -> Iterator[None]:
-    """A pull request is worth having without its labels or reviewers."""
+def as_a_warning(request: PullRequest) -> Iterator[None]:
+    """A pull request is worth having without its labels, reviewers or note."""
     try:
         yield
     except ForgeError as error:

@@ -2,6 +2,9 @@
 
 A commit is ours if its trailer holds the hash of exactly what it changes. Names prove nothing: an amend keeps the
 author, and a rebase by the forge changes the committer.
+
+One of ours that nobody has rewritten stands right on the base as it was then. So what lies below it is nobody's work on
+the branch, also when a force-push has since taken it out of the base.
 """
 
 from __future__ import annotations
@@ -27,6 +30,7 @@ class Branch(NamedTuple):
     edits_hash: str = ""
     touched: bool = False  # A person has committed to it.
     conflicts: bool = False
+    stranded: bool = False  # It stands on commits that the base no longer has, and a merge would bring those back.
 
 
 class _Commit(NamedTuple):
@@ -34,6 +38,7 @@ class _Commit(NamedTuple):
     parents: list[str]
     edits_hash: str  # Empty unless it is ours.
     before: dict[str, str]
+    as_made: bool  # It is ours, and its committer and time are still its author's.
 
 
 def trailer(edits_hash: str, edit: Edit, id_length: int) -> str:
@@ -49,47 +54,63 @@ def _content_hash(blobs: Iterable[tuple[str, str]]) -> str:
     return fingerprint(sorted(blobs))
 
 
-def read_branches(git: Git, base: str, tree: Commit, open_branches: Iterable[str]) -> dict[str, Branch]:
-    """Only `open_branches` are tried for conflicts."""
+def read_branches(
+    git: Git, base: str, tree: Commit, open_branches: Iterable[str], rewritten: str = ""
+) -> dict[str, Branch]:
+    """Only `open_branches` are tried for conflicts. `rewritten` is what the base was before its last force-push."""
     rows = git.text("for-each-ref", "--format=%(refname:lstrip=3) %(objectname)", REMOTE + BRANCH_PREFIX).splitlines()
     heads = dict(map(str.split, rows))
-    commits = _commits(git, base, heads.values()) if heads else {}
+    commits = _commits(git, base, filter(None, (*heads.values(), rewritten))) if heads else {}
+    former_tips = [rewritten, *(parent for each in commits.values() if each.as_made for parent in each.parents)]
+    former_base = _reachable(former_tips, commits)
+    above = {name: commit for name, commit in commits.items() if name not in former_base}
     wanted, branches = set(open_branches), {}
     for name, head in heads.items():
-        own = _reachable(head, commits)
-        touched = not all(each.edits_hash or _is_clean_merge(git, each) for each in own)
-        ours = next((each for each in own if each.edits_hash), None)
+        own = list(_reachable([head], above).values())
+        made = [each for each in own if each.edits_hash]
+        # Two commits of ours mean that someone has merged another of our branches into it.
+        touched = len(made) > 1 or not all(each.edits_hash or _is_clean_merge(git, each) for each in own)
+        stranded = any(parent in former_base for each in own for parent in each.parents)
         # While the base has not changed our files there can be no conflict, and git need not be asked.
-        unchanged = not ours or all(tree.blobs.get(path, ("", ""))[1] == blob for path, blob in ours.before.items())
+        unchanged = not made or all(tree.blobs.get(path, ("", ""))[1] == blob for path, blob in made[0].before.items())
         conflicts = not unchanged and (name not in wanted or touched or _merged_tree(git, base, head) is None)
-        branches[name] = Branch(head, ours.edits_hash if ours else "", touched, conflicts)
+        branches[name] = Branch(head, made[0].edits_hash if made else "", touched, conflicts, stranded)
     return branches
+
+
+def trial_merge(git: Git, base: str, head: str) -> str | None:
+    """The commit that a merge would make, on no branch. None if it conflicts."""
+    identity = {f"GIT_{role}_{key}": "updatebot" for role in ("AUTHOR", "COMMITTER") for key in ("NAME", "EMAIL")}
+    tree = _merged_tree(git, base, head)
+    return tree and git.text("commit-tree", tree, "-p", base, "-p", head, "-m", "A trial", env=identity)
 
 
 def _commits(git: Git, base: str, heads: Iterable[str]) -> dict[str, _Commit]:
     """The commits that the base does not have. Of a merge, git lists no changes."""
     revisions = "".join(f"{name}\n" for name in (*heads, f"^{base}")).encode()
-    options = ("--raw", "--no-abbrev", "--no-renames", "--no-color", "-z", "--format=%x00%x01%H %T %P%n%B")
+    layout = "--format=%x00%x01%H %T %P%n%an %ae %at%n%cn %ce %ct%n%B"
+    options = ("--raw", "--no-abbrev", "--no-renames", "--no-color", "-z", layout)
     commits = {}
     for entry in git.run("log", "--stdin", *options, stdin=revisions).split(b"\0\x01")[1:]:
         text, _, changed = entry.partition(b"\0")
-        commit, tree, *parents = text.partition(b"\n")[0].decode().split()
+        names, author, committer, message = text.split(b"\n", 3)
+        commit, tree, *parents = names.decode().split()
         changes = [(os.fsdecode(path), old.decode(), new.decode()) for old, new, path in _CHANGE.findall(changed)]
-        claim = _TRAILER.search(text)
-        honest = claim and claim[2].decode() == _content_hash((path, new) for path, _, new in changes)
-        edits_hash = claim[1].decode() if claim and honest else ""
-        commits[commit] = _Commit(tree, parents, edits_hash, {path: old for path, old, _ in changes})
+        content = _content_hash((path, new) for path, _, new in changes).encode()
+        edits_hash = next((edits.decode() for edits, claimed in _TRAILER.findall(message) if claimed == content), "")
+        before = {path: old for path, old, _ in changes}
+        commits[commit] = _Commit(tree, parents, edits_hash, before, as_made=bool(edits_hash) and author == committer)
     return commits
 
 
-def _reachable(head: str, commits: dict[str, _Commit]) -> list[_Commit]:
+def _reachable(heads: Iterable[str], commits: dict[str, _Commit]) -> dict[str, _Commit]:
     found: dict[str, _Commit] = {}
-    pending = [head]
+    pending = list(heads)
     while pending:
         if (name := pending.pop()) in commits and name not in found:
             found[name] = commits[name]
             pending += commits[name].parents
-    return list(found.values())
+    return found
 
 
 def _is_clean_merge(git: Git, commit: _Commit) -> bool:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
 import shutil
 import tempfile
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,7 +16,7 @@ from updatebot.config.operator import Author
 from updatebot.documents.tree import Commit
 from updatebot.errors import UpdatebotError
 from updatebot.git import Git, GitError
-from updatebot.model import BRANCH_PREFIX, Edit
+from updatebot.model import BRANCH_PREFIX, Edit, fingerprint
 from updatebot.net.cache import Cache, lock
 from updatebot.publish.branches import REMOTE, trailer
 
@@ -65,14 +66,34 @@ class Clone:
         """Bring in one branch and all of ours, and return that branch's commit."""
         if not (self.git.folder / "HEAD").exists():
             self.git.run("init", "--bare", "--quiet", "--template=")
-        specs = [f"+refs/heads/{name}:{REMOTE}{name}" for name in (branch, f"{BRANCH_PREFIX}*")]
+        ref = _ref("bases", branch)
+        before = self._resolve(ref)
+        specs = [f"+refs/heads/{branch}:{ref}", f"+refs/heads/{BRANCH_PREFIX}*:{REMOTE}{BRANCH_PREFIX}*"]
         try:
             self._remote.run("fetch", "-q", "--prune", "--no-tags", "--no-write-fetch-head", "--", self._url, *specs)
         except GitError as error:
             if "couldn't find remote ref" in str(error):
                 raise UpdatebotError(f"it has no branch {branch}; push one, or name another as base_branch") from None
             raise
-        return self.git.text("rev-parse", "--verify", f"{REMOTE}{branch}^{{commit}}")
+        commit = self.git.text("rev-parse", "--verify", f"{ref}^{{commit}}")
+        if before not in ("", commit) and not self.contains(commit, before):
+            self.git.run("update-ref", _ref("rewritten", branch), before)
+        return commit
+
+    def rewritten(self, branch: str) -> str:
+        """What a branch was before the last force-push that this clone has seen. Empty if it has seen none."""
+        return self._resolve(_ref("rewritten", branch))
+
+    def _resolve(self, ref: str) -> str:
+        return self.git.attempt("rev-parse", "--quiet", "--verify", ref)[1].decode().strip()
+
+    def contains(self, commit: str, ancestor: str) -> bool:
+        return not self.git.attempt("merge-base", "--is-ancestor", "--end-of-options", ancestor, commit)[0]
+
+    def existing(self, branches: Collection[str]) -> set[str]:
+        """Those of the branches that the forge has."""
+        rows = self._remote.text("ls-remote", "--heads", "--", self._url, *(f"refs/heads/{name}" for name in branches))
+        return {row.partition("\trefs/heads/")[2] for row in rows.splitlines()}.intersection(branches)
 
     def discard_if_damaged(self) -> bool:
         if not (self.git.folder / "HEAD").exists() or not self.git.attempt("fsck", "--no-dangling")[0]:
@@ -86,7 +107,7 @@ class Clone:
         """One commit on `base` for each. A single fast-import makes hundreds in the time of a few checkouts."""
         stream, messages = [], []
         for number, (message, edits_hash, edit) in enumerate(commits, 1):
-            messages.append(f"{message}\n\n{trailer(edits_hash, edit, len(base))}\n".encode())
+            messages.append(_with_trailer(message, trailer(edits_hash, edit, len(base))).encode())
             identity = f"{author.name} <{author.email}> {int(time.time())} +0000"
             stream += [
                 f"commit refs/updatebot/new\nmark :{number}\ncommitter {identity}\n".encode(),
@@ -131,6 +152,18 @@ class Clone:
                     )
                     refusals[push.branch] = Refusal(f"the push of {push.branch} was refused: {summary} {errors}", stale)
         return refusals
+
+
+def _ref(purpose: str, branch: str) -> str:
+    """Not by its name, as git could not keep an earlier `release` beside a later `release/v2`."""
+    return f"refs/updatebot/{purpose}/{fingerprint(branch)}"
+
+
+def _with_trailer(message: str, ours: str) -> str:
+    """Git takes only the last paragraph for trailers, so ours joins a sign-off that is there."""
+    _, blank_line, last = message.rpartition("\n\n")
+    ends_in_trailers = blank_line and all(re.match(r"[\w-]+: ", line) for line in last.splitlines())
+    return f"{message}\n{ours}\n" if ends_in_trailers else f"{message}\n\n{ours}\n"
 
 
 def _data(content: bytes) -> bytes:

@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Protocol
 
 from updatebot.history import Offer, PinFinder
-from updatebot.model import Failure, Listings, Move, Outcome, Proposal
+from updatebot.model import Failure, Listings, Move, Outcome, Pin, Proposal
 from updatebot.publish.branches import Branch
-from updatebot.publish.marker import wants_rebuild
-from updatebot.publish.records import Record
+from updatebot.publish.marker import Base, Marker, offers_of, wants_rebuild
+from updatebot.publish.records import Record, for_base
 from updatebot.versions import parse_version, published
 
 Verb = Literal["open", "rebuild", "describe", "keep", "leave", "close", "wait"]
+Cause = Literal["unknown", "paused", "withdrawn", "person"]  # Why a pull request is left.
+Line = int | Literal["patch", "minor"]  # What one pull request offers a pin: patches, minors, or one major.
 
 _PERSON = (
     "Someone has committed to this branch, so updatebot no longer changes it. To drop those commits and hand it back, "
@@ -32,24 +35,46 @@ class Action(NamedTuple):
     branch: str = ""
     push: bool = False
     review: bool = False
+    retarget: bool = False
+    cause: Cause | None = None
+
+
+class Reviews(Protocol):
+    def inputs_hash(self, proposal: Proposal) -> str: ...
+
+    def can_supply(self, lacks: Collection[str]) -> bool: ...
 
 
 @dataclass(frozen=True)
 class Situation:
     records: Sequence[Record]
-    base: str
+    base: Base
     branches: Mapping[str, Branch]
     outcomes: Sequence[Outcome]
     listings: Listings
     unreadable: Mapping[str, bytes]  # The files with problems, and what of them could be read.
     retried: frozenset[str] = field(default_factory=frozenset)  # The numbers ticked on the dashboard.
+    inherited: frozenset[int] = field(default_factory=frozenset)  # The numbers of those made for an earlier base.
+
+    @cached_property
+    def own_records(self) -> list[Record]:
+        return for_base(self.records, self.base.name, self.inherited)
 
     @cached_property
     def open_records(self) -> list[Record]:
-        return [each for each in self.records if each.request.state == "open" and each.request.base == self.base]
+        return [each for each in self.own_records if each.request.state == "open"]
+
+    @cached_property
+    def offered(self) -> set[tuple[str, str]]:
+        """The topic of each open pull request, with the key of each of its pins."""
+        markers = (record.marker for record in self.open_records if record.marker)
+        return {(marker.topic, pin.key) for marker in markers for pin in self.pins_of(marker)}
 
     def outcomes_of(self, offer: Offer) -> list[Outcome]:
         return [self._outcomes[pin.key] for pin in self._finder.find(offer)]
+
+    def pins_of(self, marker: Marker) -> set[Pin]:
+        return {pin for offer in marker.offers for pin in self._finder.find(offer)}
 
     @cached_property
     def _finder(self) -> PinFinder:
@@ -61,62 +86,92 @@ class Situation:
 
     @cached_property
     def untouchable(self) -> dict[int, Action]:
-        """By number, the pull requests that the first three rows of the table leave alone."""
+        """By number, the pull requests that the first four rows of the table leave alone."""
         actions = (_leave(record, self) for record in self.open_records)
         return {action.record.request.number: action for action in actions if action and action.record}
 
     def withholds(self, move: Move, topic: str) -> bool:
         """Whether a pull request that must stay as it is has this move, so that another would be a duplicate."""
-        return self._claims.get((move.pin.key, _line(move.new, move.level == "major")), topic) != topic
+        claims = (self._claims.get((move.pin.key, what), topic) for what in (_line_of_move(move), move.new))
+        return any(claim != topic for claim in claims)
 
     @cached_property
-    def _claims(self) -> dict[tuple[str, int | None], str]:
+    def _claims(self) -> dict[tuple[str, Line | str], str]:
+        """By pin, and by line or version."""
         markers = [
             action.record.marker for action in self.untouchable.values() if action.record and action.record.marker
         ]
         return {
-            (outcome.pin.key, _line(offer.new, offer.major)): marker.topic
+            (outcome.pin.key, what): marker.topic
             for marker in markers
             for offer in marker.offers
             for outcome in self.outcomes_of(offer)
+            for what in (_line(offer.new, offer.major, offer.separate_patch), offer.new)
         }
 
 
-def _line(version: str, major: bool) -> int | None:
+def _line(version: str, major: bool, separate_patch: bool) -> Line:
     parsed = parse_version(version)
-    return parsed.major if parsed and major else None
+    return parsed.major if parsed and major else "patch" if separate_patch else "minor"
 
 
-def decide(proposals: Sequence[Proposal], situation: Situation, inputs_of: Callable[[Proposal], str]) -> list[Action]:
+def _line_of_move(move: Move) -> Line:
+    return _line(move.new, move.level == "major", move.separate_patch)
+
+
+def decide(proposals: Sequence[Proposal], situation: Situation, reviews: Reviews) -> list[Action]:
     wanted = {proposal.topic: proposal for proposal in proposals}
+    heirs = _heirs(wanted, situation)
     actions, served = [], dict[str, int]()
     for record in situation.open_records:
-        request, proposal = record.request, wanted.get(record.topic)
+        request = record.request
+        topic = heirs.get(request.number, record.topic)
+        proposal = wanted.get(topic)
         if action := situation.untouchable.get(request.number):
             actions.append(action._replace(proposal=proposal))
-        elif record.topic in served:
-            actions.append(Action("close", None, record, f"pull request {served[record.topic]} has the same update"))
+        elif request.base != situation.base.name and record.topic in wanted:  # It was made for this base.
+            actions.append(Action("leave", proposal, record, f"it now targets {request.base}"))
+        elif topic in served:
+            actions.append(Action("close", None, record, f"pull request {served[topic]} has the same update"))
         elif proposal:
-            actions.append(_maintain(proposal, record, situation, inputs_of(proposal)))
+            actions.append(_maintain(proposal, record, situation, reviews))
         elif record.marker:
             actions.append(Action("close", None, record, _why_unwanted(record.marker.offers, situation)))
         else:
             actions.append(Action("leave", None, record, "its description has lost our marker"))
-        served.setdefault(record.topic, request.number)
+        served.setdefault(topic, request.number)
     latest = {record.request.branch: record for record in situation.records}
     return actions + [_open(proposal, situation, latest) for proposal in proposals if proposal.topic not in served]
+
+
+def _heirs(wanted: Mapping[str, Proposal], situation: Situation) -> dict[int, str]:
+    """By number, the new topics of the pull requests whose base has changed: the same but for the hash at the end."""
+    by_name = defaultdict(list)
+    for topic in wanted.keys() - {record.topic for record in situation.open_records}:
+        by_name[topic.rpartition("-")[0]].append(wanted[topic])
+    heirs = {}
+    for request, marker, _ in situation.open_records:
+        if marker and marker.topic not in wanted:
+            pins = situation.pins_of(marker)
+            for proposal in sorted(by_name[marker.topic.rpartition("-")[0]], key=lambda each: each.topic):
+                if any(move.pin in pins for move in proposal.moves):
+                    heirs[request.number] = proposal.topic
+    return heirs
 
 
 def _leave(record: Record, situation: Situation) -> Action | None:
     request, marker, foreign = record
     if reason := foreign or next(_unknowns(record, situation), ""):
-        return Action("leave", None, record, reason)
+        return Action("leave", None, record, reason, cause="unknown")
+    outcomes = (outcome for offer in (marker.offers if marker else ()) for outcome in situation.outcomes_of(offer))
+    if reason := next((why for each in outcomes for number, why in each.paused if number == request.number), ""):
+        return Action("leave", None, record, reason, cause="paused")
     if marker and (gone := _withdrawn(marker.offers, situation)):
         comment = f"Version {gone} is no longer published, and nothing replaces it. Do not merge this as it is."
-        return Action("leave", None, record, f"{gone} is no longer published", comment)
+        return Action("leave", None, record, f"{gone} is no longer published", comment, cause="withdrawn")
     branch = situation.branches.get(request.branch)
     if branch and branch.touched and not wants_rebuild(request.body):
-        return Action("leave", None, record, "a person has committed to it", _PERSON)
+        return Action("leave", None, record, "a person has committed to it", _PERSON, cause="person")
     return None
 
 
@@ -142,7 +197,8 @@ def _withdrawn(offers: Sequence[Offer], situation: Situation) -> str | None:
     for offer in offers:
         target = parse_version(offer.new)
         for outcome in situation.outcomes_of(offer):
-            if any((move.level == "major") == offer.major for move in outcome.moves):
+            line = (offer.major, offer.separate_patch)
+            if any((move.level == "major", move.separate_patch) == line for move in outcome.moves):
                 return None
             standing = parse_version(outcome.standing or "")
             if target and standing and standing.order < target.order:
@@ -154,27 +210,52 @@ def _withdrawn(offers: Sequence[Offer], situation: Situation) -> str | None:
     return gone
 
 
-def _maintain(proposal: Proposal, record: Record, situation: Situation, inputs: str) -> Action:
+def _maintain(proposal: Proposal, record: Record, situation: Situation, reviews: Reviews) -> Action:
     request, marker, _ = record
     branch = situation.branches.get(request.branch)
     asked = wants_rebuild(request.body) or str(request.number) in situation.retried
-    review = asked or not marker or marker.inputs != inputs or marker.retry
-    action = Action("keep", proposal, record, branch=request.branch, review=review)
-    if asked or not branch or branch.edits_hash != proposal.edits_hash or branch.conflicts:
-        changed = not marker or marker.edits != proposal.edits_hash
-        reason = "you asked for it" if asked else "the edits changed" if changed else "it no longer merged"
+    outdated = not marker or marker.inputs != reviews.inputs_hash(proposal)
+    unfinished = marker is not None and (marker.retry or reviews.can_supply(marker.lacks))
+    retarget = request.base != situation.base.name
+    action = Action(
+        "keep", proposal, record, branch=request.branch, review=asked or outdated or unfinished, retarget=retarget
+    )
+    if asked:
+        return action._replace(verb="rebuild", push=True, reason="you asked for it")
+    if not branch or not _serves(branch, proposal):
+        if not marker or marker.edits != proposal.edits_hash:
+            reason = "the edits changed"
+        else:
+            reason = "the base has changed under it" if branch and branch.stranded else "it no longer merged"
         return action._replace(verb="rebuild", push=True, reason=reason)
-    if review or (marker and (marker.edits != proposal.edits_hash or marker.forgiven)):
+    if retarget or record.topic != proposal.topic:
+        return action._replace(verb="describe", reason=f"the base branch is now {situation.base.name}")
+    if outdated or (marker and _is_behind(marker, proposal)):
         return action._replace(verb="describe", reason="the review's inputs changed")
-    return action
+    return action._replace(verb="describe", reason="the review was incomplete") if unfinished else action
+
+
+def _serves(branch: Branch, proposal: Proposal) -> bool:
+    """Whether it can be merged as it is, and then makes just these edits."""
+    return branch.edits_hash == proposal.edits_hash and not (branch.conflicts or branch.stranded or branch.touched)
+
+
+def _is_behind(marker: Marker, proposal: Proposal) -> bool:
+    """A marker must also come to carry an approval or an age that a later rule asks for."""
+    now = {offer.key: offer for offer in offers_of(proposal)}
+    for old in marker.offers:
+        new = now.get(old.key, old)
+        if (old.approved is False and new.approved) or (old.min_age is not None and old.min_age < (new.min_age or 0)):
+            return True
+    return marker.edits != proposal.edits_hash or marker.forgiven
 
 
 def _why_unwanted(offers: Sequence[Offer], situation: Situation) -> str:
     outcomes = [outcome for offer in offers for outcome in situation.outcomes_of(offer)]
     if not outcomes:
         return "the pin is gone"
-    if held := next((each for each in outcomes if each.reason), None):
-        return str(held.reason)
+    if skipped := next((each for each in outcomes if each.status == "skipped"), None):
+        return str(skipped.reason)
     if all(
         (standing := parse_version(each.standing or ""))
         and (new := parse_version(offer.new))
@@ -183,7 +264,12 @@ def _why_unwanted(offers: Sequence[Offer], situation: Situation) -> str:
         for each in situation.outcomes_of(offer)
     ):
         return "the base branch has this update already"
-    return "another pull request takes over its pins"
+    for offer in offers:
+        for outcome in situation.outcomes_of(offer):
+            if held := next((each for each in outcome.held if each.version == offer.new), None):
+                return held.reason
+    unmoved = (str(each.reason) for each in outcomes if each.status == "held")
+    return next(unmoved, "another pull request takes over its pins")
 
 
 def _open(proposal: Proposal, situation: Situation, latest: Mapping[str, Record]) -> Action:
@@ -198,11 +284,7 @@ def _open(proposal: Proposal, situation: Situation, latest: Mapping[str, Record]
             or not branch.touched
             or (last and (last.request.state, last.request.head) == ("merged", branch.head))
         ):
-            ready = (
-                branch is not None
-                and branch.edits_hash == proposal.edits_hash
-                and not (branch.conflicts or branch.touched)
-            )
+            ready = branch is not None and _serves(branch, proposal)
             return Action("open", proposal, branch=name, push=not ready, review=True)
     raise AssertionError("the names do not run out")
 
@@ -225,22 +307,6 @@ def within_limits(
     others = [action for action in openings if id(action) not in admitted]
     waiting = {id(action) for action in others[max(room - len(urgent), 0) :]}
     return [Action("wait", action.proposal, reason=reason) if id(action) in waiting else action for action in actions]
-
-
-def why_not_merge(action: Action, branches: Mapping[str, Branch]) -> str | None:
-    """What, apart from the forge's checks, keeps a pull request that may be automerged from it now."""
-    assert action.proposal and action.record
-    request, marker, _ = action.record
-    branch = branches.get(request.branch)
-    if not marker or marker.verdict != "clear":
-        return "the review has findings"
-    if not marker.complete:
-        return "not every review check could run"
-    if action.proposal.after or action.proposal.needs_unknown:
-        return "a release that it needs may have to go first"
-    if request.draft:
-        return "it is a draft"
-    return None if branch and branch.head == request.head else "its branch has just moved"
 
 
 def spent_branches(situation: Situation, just_ended: Sequence[int]) -> set[str]:

@@ -1,4 +1,4 @@
-"""What we add below a description: the rebuild checkbox, and the hidden marker that is our memory."""
+"""What we add below a description: a note on automerge, the rebuild checkbox, and the hidden marker, our memory."""
 
 from __future__ import annotations
 
@@ -10,11 +10,13 @@ from typing import Any, NamedTuple
 
 from updatebot import limits
 from updatebot.history import Offer, releases_of
-from updatebot.model import Description, Proposal, Verdict
+from updatebot.model import LACKS_HELM, Description, Proposal, Verdict
 
 FORMAT = 1
 
 _MARKER = re.compile(r"^<!-- updatebot:(\d{1,4}) (\S+) -->\s*$", re.M)
+_NOTE_START, _NOTE_END = "<!-- updatebot:automerge -->", "<!-- updatebot:automerge-end -->"
+_NOTE = re.compile(rf"{_NOTE_START}(.*?){_NOTE_END}\s*", re.S)
 _REBUILD = "<!-- updatebot:rebuild -->"
 _CHECKBOX = (
     f"- [ ] {_REBUILD}Tick to rebuild this branch and review on the next run. Commits that people added are dropped."
@@ -33,29 +35,42 @@ class Marker(NamedTuple):
     retry: bool = False
     forgiven: bool = False  # We closed it ourselves, or a person asked for it again: either way, no refusal.
     channel: str = ""
+    base: str = ""  # The branch that we made it for. Older markers do not say.
+    base_is_default: bool = False  # No policy named that branch.
+
+
+class Base(NamedTuple):
+    name: str
+    is_default: bool
 
 
 class LaterFormat(Exception):
     pass
 
 
-def marker_for(proposal: Proposal, inputs: str, description: Description) -> Marker:
-    offers = tuple(
+def offers_of(proposal: Proposal) -> tuple[Offer, ...]:
+    return tuple(
         Offer(
-            m.pin.key,
-            tuple(map(str, m.pin.locations)),
-            releases_of(m.pin),
-            proposal.lane,
-            m.old,
-            m.new,
-            m.level == "major",
+            key=move.pin.key,
+            locations=tuple(map(str, move.pin.locations)),
+            releases=releases_of(move.pin),
+            lane=proposal.lane,
+            old=move.old,
+            new=move.new,
+            major=move.level == "major",
+            separate_patch=move.separate_patch,
+            approved=move.approved,
+            min_age=move.min_age,
         )
-        for m in proposal.moves
+        for move in proposal.moves
     )
+
+
+def marker_for(proposal: Proposal, base: Base, inputs: str, description: Description) -> Marker:
     files = tuple(sorted({file for move in proposal.moves for file in move.pin.files}))
     return Marker(
         proposal.topic,
-        offers,
+        offers_of(proposal),
         files,
         proposal.edits_hash,
         inputs,
@@ -64,18 +79,35 @@ def marker_for(proposal: Proposal, inputs: str, description: Description) -> Mar
         description.lacks,
         description.retry,
         channel=proposal.channel,
+        base=base.name,
+        base_is_default=base.is_default,
     )
 
 
-def compose(text: str, marker: Marker) -> str:
+def compose(text: str, marker: Marker, note: str = "") -> str:
     fields = marker._asdict() | {"offers": [offer._asdict() for offer in marker.offers]}
     packed = base64.b64encode(zlib.compress(json.dumps(fields, separators=(",", ":")).encode(), 9)).decode()
-    return f"{text.rstrip()}\n\n---\n\n{_CHECKBOX}\n\n<!-- updatebot:{FORMAT} {packed} -->\n"
+    return with_note(f"{text.rstrip()}\n\n---\n\n{_CHECKBOX}\n\n<!-- updatebot:{FORMAT} {packed} -->\n", note)
+
+
+def note_of(body: str) -> str:
+    found = _NOTE.search(body)
+    return found[1].replace("\r\n", "\n").strip() if found else ""
+
+
+def with_note(body: str, note: str) -> str:
+    """The note goes above the checkbox. All else stays, a tick included."""
+    body = _NOTE.sub("", body)
+    if not note:
+        return body
+    below = re.search(rf"^.*{_REBUILD}", body, re.M) or _MARKER.search(body)
+    at = below.start() if below else 0
+    return f"{body[:at]}{_NOTE_START}\n\n{note}\n\n{_NOTE_END}\n\n{body[at:]}"
 
 
 def text_of(body: str) -> str:
     """A body without what `compose` added."""
-    kept = [line for line in body.splitlines() if _REBUILD not in line and not _MARKER.match(line)]
+    kept = [line for line in _NOTE.sub("", body).splitlines() if _REBUILD not in line and not _MARKER.match(line)]
     return "\n".join(kept).rstrip().removesuffix("---").rstrip()
 
 
@@ -91,6 +123,8 @@ def read(body: str) -> Marker | None:
         try:
             fields = json.loads(zlib.decompressobj().decompress(base64.b64decode(packed), limits.FILE_BYTES))
             fields["offers"] = [Offer(**_known(offer, Offer._fields)) for offer in fields["offers"]]
+            if "base" not in fields and not fields["complete"]:  # An older marker does not say whether helm was there.
+                fields["lacks"] = [*fields.get("lacks", ()), LACKS_HELM]
             return Marker(**_known(fields, Marker._fields))
         except (ValueError, zlib.error, KeyError, TypeError, AttributeError):
             return None

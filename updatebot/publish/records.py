@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from updatebot.history import PastOffer
 from updatebot.model import BRANCH_PREFIX
 from updatebot.publish import marker
-from updatebot.publish.forges.protocol import Forge, PullRequest
+from updatebot.publish.forges.protocol import PullRequest
 from updatebot.publish.marker import LaterFormat, Marker
 
 
@@ -28,9 +28,9 @@ class Record(NamedTuple):
         return self.marker.topic if self.marker else self.request.branch
 
 
-def read_records(forge: Forge) -> list[Record]:
+def read_records(listed: Iterable[PullRequest]) -> list[Record]:
     """The pull requests on our branches, oldest first."""
-    requests = {each.number: each for each in forge.pull_requests() if each.branch.startswith(BRANCH_PREFIX)}
+    requests = {each.number: each for each in listed if each.branch.startswith(BRANCH_PREFIX)}
     return [_record(requests[number]) for number in sorted(requests)]
 
 
@@ -50,3 +50,7 @@ def past_offers(records: Iterable[Record]) -> tuple[PastOffer, ...]:
         if found and (request.state == "open" or not found.forgiven)
         for offer in found.offers
     )
+
+
+def for_base(records: Iterable[Record], base: str, inherited: Collection[int]) -> list[Record]:
+    return [each for each in records if each.request.base == base or each.request.number in inherited]

@@ -91,7 +91,7 @@ def _attempt(work: Callable[[], T]) -> T | Failure:
     try:
         return work()
     except FetchError as error:
-        return Failure(str(error))
+        return Failure(str(error), error.transient)
 
 
 def _concurrently(jobs: list[Callable[[], T]], progress: Progress | None) -> list[T]:

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from updatebot.config.rules import Rules
 from updatebot.errors import BadArchive, FetchError
 from updatebot.markdown import code, escape
 from updatebot.model import (
+    LACKS_HELM,
+    LACKS_NOTES,
     Description,
     Details,
     Failure,
@@ -22,6 +25,7 @@ from updatebot.model import (
     Use,
     Wanted,
     fingerprint,
+    parent_versions,
 )
 from updatebot.review import metadata, notes
 from updatebot.review.chart import Chart
@@ -29,6 +33,7 @@ from updatebot.review.checks import check
 from updatebot.review.description import describe
 from updatebot.review.findings import Deployment, Note, Remark, Upgrade
 from updatebot.review.notes.repository import Repositories
+from updatebot.review.render import helm_path
 from updatebot.versions import parse_version, published
 
 _MAX_OCI_RELEASES = 50  # Each costs a pull.
@@ -41,6 +46,14 @@ class Charts(Protocol):
     def fetch_details(self, wanted: Collection[Wanted]) -> Details: ...
 
     def archive(self, location: Location, release: Release) -> bytes: ...
+
+
+class _Between(NamedTuple):
+    """The releases after the old version up to the new, newest first."""
+
+    releases: list[Release]
+    whole: bool  # All could be read.
+    outage: bool = False
 
 
 class Reviewer:
@@ -62,11 +75,18 @@ class Reviewer:
         places = [
             (m.pin.key, m.text, m.reverted, sorted({use.reconcile for use in m.pin.uses})) for m in proposal.moves
         ]
-        return fingerprint(upgrades, places, proposal.title, proposal.after, proposal.before)
+        promotions = dict.fromkeys(each for move in proposal.moves for each in move.promotions)
+        parents = sorted((parent.span.file, new) for parent, new in parent_versions(proposal.moves).items())
+        return fingerprint(upgrades, places, proposal.title, proposal.after, proposal.before, *promotions, *parents)
+
+    def can_supply(self, lacks: Collection[str]) -> bool:
+        """Whether a review that lacked these parts may come out fuller now."""
+        return LACKS_NOTES in lacks or (LACKS_HELM in lacks and helm_path() is not None)
 
     def is_security(self, proposal: Proposal) -> bool:
         steps = {(location, move.old, move.new) for move in proposal.moves for location in move.pin.locations}
-        return any(metadata.is_security_update(release) for step in steps for release in self._between(*step)[0])
+        releases = (release for step in steps for release in self._between(*step).releases)
+        return any(map(metadata.is_security_update, releases))
 
     def review(self, proposal: Proposal, limit: int, earlier: str = "") -> Description:
         upgrades = self._upgrades(proposal)
@@ -84,24 +104,23 @@ class Reviewer:
                     grouped.setdefault((use.location, move.old, move.new), []).append((move, use))
         upgrades = []
         for key, pairs in grouped.items():
-            settings = [self._rules.of(move.pin, use, move.level).settings for move, use in pairs]
+            settings = [
+                self._rules.of(move.pin, use, move.level, parse_version(move.old)).settings for move, use in pairs
+            ]
+            deployed = [use for _, use in pairs if not use.dormant]
+            crowded = _crowded(deployed)
             deployments: dict[str, Deployment] = {}
             for (move, use), each in zip(pairs, settings, strict=True):
-                if use.dormant and not all(other.dormant for _, other in pairs):
+                if use.dormant and deployed:
                     continue
                 values = use.values()
-                earlier = (
-                    old
-                    for old in (move.before.uses if move.before else ())
-                    if (old.environment, old.release) == (use.environment, use.release)
-                )
+                earlier = (old for old in (move.before.uses if move.before else ()) if old.identity == use.identity)
                 deployment = Deployment(
                     use, (), values, next((old.values() for old in earlier), values), each.kubernetes_version
                 )
                 same = deployments.get(identity := fingerprint(_inputs(deployment)), deployment)
-                deployments[identity] = same._replace(
-                    environments=tuple(sorted({*same.environments, use.environment} - {""}))
-                )
+                name = use.instance if use.instance and use.environment in crowded else use.environment
+                deployments[identity] = same._replace(environments=tuple(sorted({*same.environments, name} - {""})))
             upgrades.append(
                 Upgrade(
                     *key, list(deployments.values()), next(filter(None, (each.changelog for each in settings)), None)
@@ -109,11 +128,10 @@ class Reviewer:
             )
         return upgrades
 
-    def _between(self, location: Location, old: str, new: str) -> tuple[list[Release], bool]:
-        """The releases after `old` up to `new`, newest first, and whether all could be read."""
+    def _between(self, location: Location, old: str, new: str) -> _Between:
         listing, first, last = self._listings.get(location, ()), parse_version(old), parse_version(new)
         if isinstance(listing, Failure) or not (first and last and location.is_chart):
-            return [], True
+            return _Between([], whole=True)
         found = {
             version.order: spelling
             for spelling in listing
@@ -124,12 +142,14 @@ class Reviewer:
         wanted = [Wanted(location, found[order]) for order in sorted(found, reverse=True)]
         details = self._charts.fetch_details(wanted[:_MAX_OCI_RELEASES] if location.kind == "oci" else wanted)
         releases = [each for each in details.values() if isinstance(each, Release)]
-        return releases, len(releases) == len(wanted)
+        outage = any(isinstance(each, Failure) and each.transient for each in details.values())
+        return _Between(releases, len(releases) == len(wanted), outage)
 
     def _examine(self, upgrade: Upgrade) -> None:
         upgrade.old_release, old = self._fetch(upgrade, upgrade.old)
         upgrade.new_release, new = self._fetch(upgrade, upgrade.new)
-        between, whole = self._between(upgrade.location, upgrade.old, upgrade.new)
+        between, whole, outage = self._between(upgrade.location, upgrade.old, upgrade.new)
+        upgrade.retry |= outage
         if not whole:
             upgrade.remark(
                 [Remark("unchecked", f"The notes of some versions in between: only {len(between)} were read.")]
@@ -174,8 +194,16 @@ class Reviewer:
 
     def _spelling(self, location: Location, text: str) -> str:
         listing, wanted = self._listings.get(location, ()), published(text)
+        if isinstance(listing, Failure):
+            return text
         same = [each for each in listing if wanted and (version := published(each)) and version.order == wanted.order]
         return next((each for each in same if each.replace("_", "+") == text), same[0] if same else text)
+
+
+def _crowded(uses: Sequence[Use]) -> set[str]:
+    """The environments that several Applications share. A finding there names its Application."""
+    counts = Counter(environment for environment, _ in {(use.environment, use.instance) for use in uses})
+    return {environment for environment, count in counts.items() if count > 1}
 
 
 def _inputs(deployment: Deployment) -> Sequence[object]:

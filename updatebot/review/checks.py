@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Generator, Iterator
 
 from updatebot.markdown import code, escape
+from updatebot.model import LACKS_HELM
 from updatebot.review import diff, metadata
 from updatebot.review.chart import Chart
 from updatebot.review.findings import Deployment, Remark, Upgrade
@@ -26,7 +27,7 @@ def _remarks(upgrade: Upgrade, old: Chart | None, new: Chart, deployment: Deploy
     if old:
         yield from removed_values(old, new, ours.data)
         yield from changed_defaults(old, new, ours.data)
-    yield from schema_violations(old, new, deployment)
+    yield from schema_violations(upgrade, old, new, deployment)
     if not old:
         return
     before, after = yield from _rendered(upgrade, old, new, deployment)
@@ -45,6 +46,7 @@ def _rendered(
 ) -> Generator[Remark, None, tuple[Objects, Objects]]:
     """Both renderings, or two empty ones and a remark on why."""
     if not helm_path():
+        upgrade.lacks.add(LACKS_HELM)
         yield Remark("unchecked", "The rendered manifests, as `helm` is not installed.")
         return {}, {}
     jobs = ((old, deployment.old_values.data), (new, deployment.values.data))
@@ -58,7 +60,8 @@ def _rendered(
     elif isinstance(before, RenderFailure) or isinstance(after, RenderFailure):
         failure = next(each for each in (before, after) if isinstance(each, RenderFailure))
         if not failure.by_the_chart:
-            upgrade.lacks.add("render")
+            upgrade.lacks.add(LACKS_HELM if failure.helm_is_old else "render")
+        upgrade.retry |= failure.transient
         which = "old" if failure is before else "new"
         yield Remark(
             "unchecked", f"The rendered manifests, as helm failed on the {which} chart: {code(failure.reason)}"

@@ -6,11 +6,11 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 
 from updatebot.markdown import code, collapsed, escape, fenced, fit, link, quoted, table
-from updatebot.model import Description, Move, Proposal, Verdict
+from updatebot.model import Description, Move, Promotion, Proposal, Verdict, parent_versions
 from updatebot.results import MARKS
 from updatebot.review.findings import Note, Upgrade, Weight
 from updatebot.versions import published
-from updatebot.wording import counted, listed
+from updatebot.wording import counted, listed, utc
 
 _HEADLINES = {"breaks": "Breaks", "look": "Needs a look", "clear": "No findings in what was checked"}
 _OBJECT_NAME = re.compile(r"[a-z0-9][a-z0-9.-]*")
@@ -28,10 +28,12 @@ def describe(proposal: Proposal, upgrades: Sequence[Upgrade], limit: int, earlie
     parts = [
         f"{headline}\n{_summary(proposal, upgrades)}",
         _bullets(findings),
+        _promotions(proposal),
         _order(proposal),
         _bullets(unchecked, "Not checked"),
         _bullets(_remarks(upgrades, "info"), "Also changes"),
         f"#### Where\n\n{_places(proposal.moves)}",
+        _parents(proposal),
         *(part for upgrade in upgrades for part in _details(upgrade, named=len(upgrades) > 1)),
         _commands(proposal),
         collapsed("The review of the earlier proposal", earlier) if lacks and earlier else "",
@@ -82,6 +84,24 @@ def _summary(proposal: Proposal, upgrades: Sequence[Upgrade]) -> str:
 
     environments = proposal.lane or sorted({name for move in proposal.moves for name in move.pin.environments})
     return listed([line(upgrade) for upgrade in upgrades], 10) + (f" in {_names(environments)}" if environments else "")
+
+
+def _promotions(proposal: Proposal) -> str:
+    def line(chart: str, promotion: Promotion) -> str:
+        environment, subject = code(promotion.environment), f"{escape(chart)} {code(promotion.version)}"
+        if promotion.until:
+            return (
+                f"{environment} ran {subject} from {utc(promotion.since)} to {utc(promotion.until)}, then a newer one."
+            )
+        return f"{environment} has run {subject} since {utc(promotion.since)}."
+
+    lines = (line(move.pin.uses[0].chart, each) for move in proposal.moves for each in move.promotions)
+    return _bullets(list(dict.fromkeys(lines)), "Promotion")
+
+
+def _parents(proposal: Proposal) -> str:
+    raised = parent_versions(proposal.moves).items()
+    return " ".join(f"The version in {code(parent.span.file)} goes to {code(new)}." for parent, new in raised)
 
 
 def _order(proposal: Proposal) -> str:

@@ -23,6 +23,7 @@ class Ended(NamedTuple):
     code: int | None
     output: bytes
     errors: str
+    transient: bool = False  # It ran out of time or could not start, which may be the machine's doing.
 
 
 def run_confined(command: Sequence[str], files: Mapping[str, bytes], env: Mapping[str, str] | None = None) -> Ended:
@@ -47,11 +48,11 @@ def run_confined(command: Sequence[str], files: Mapping[str, bytes], env: Mappin
                 try:
                     code = process.wait(limits.HELM_SECONDS)
                 except subprocess.TimeoutExpired:
-                    return Ended(None, b"", f"it took more than {limits.HELM_SECONDS} s")
+                    return Ended(None, b"", f"it took more than {limits.HELM_SECONDS} s", transient=True)
                 finally:
                     process.kill()
             if code not in (0, 1) or output.stat().st_size >= limits.RESPONSE_BYTES:
                 return Ended(None, b"", "it was stopped, or needed too much memory or output")
             return Ended(code, output.read_bytes(), errors.read_text(errors="replace"))
     except OSError as error:
-        return Ended(None, b"", str(error.strerror))
+        return Ended(None, b"", str(error.strerror), transient=True)

@@ -25,6 +25,8 @@ _NAME = re.compile(r"[a-z0-9]([-a-z0-9.]{0,51}[a-z0-9])?")
 class RenderFailure(NamedTuple):
     reason: str
     by_the_chart: bool  # Helm ran to its end and refused.
+    transient: bool = False
+    helm_is_old: bool = False
 
 
 def helm_path() -> str | None:
@@ -51,7 +53,9 @@ def render(chart: Chart, values: Mapping[str, Any], deployment: Deployment) -> O
     ended = run_confined(command, {"chart.tgz": chart.archive, "values.json": written})
     if ended.code != 0:
         reason = " ".join(re.sub(r"(?s)^.*?Error: |Use --debug.*", "", ended.errors).split())[:400]
-        return RenderFailure(reason, ended.code is not None and "chart requires kubeVersion" not in reason)
+        helm_is_old = reason.startswith("unknown flag")
+        refused = ended.code is not None and not helm_is_old and "chart requires kubeVersion" not in reason
+        return RenderFailure(reason, refused, ended.transient, helm_is_old)
     try:
         documents = [to_data(document) for document in load("the output", ended.output)]
     except Unreadable as error:

@@ -11,13 +11,13 @@ from updatebot.documents.text import UNKNOWN
 from updatebot.markdown import code, escape
 from updatebot.review import validate
 from updatebot.review.chart import Chart
-from updatebot.review.findings import Deployment, Remark
+from updatebot.review.findings import Deployment, Remark, Upgrade
 from updatebot.review.process import run_confined
 
 _MAX_ERRORS = 10
 
 
-def schema_violations(old: Chart | None, new: Chart, deployment: Deployment) -> Iterator[Remark]:
+def schema_violations(upgrade: Upgrade, old: Chart | None, new: Chart, deployment: Deployment) -> Iterator[Remark]:
     new_cases = list(new.schemas(dict(deployment.values.data)))
     if not new_cases:
         return
@@ -31,6 +31,7 @@ def schema_violations(old: Chart | None, new: Chart, deployment: Deployment) -> 
         [sys.executable, "-P", validate.__file__], {"job.json": json.dumps(job).encode()}, {"PYTHONPATH": search_path}
     )
     if ended.code != 0:
+        upgrade.retry |= ended.transient
         yield Remark("unchecked", f"The values schema: {escape(ended.errors.strip().rpartition(chr(10))[2])}.")
         return
     answers = [(at, answer) for (at, _, _), answer in zip(cases, json.loads(ended.output), strict=True)]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -10,7 +11,7 @@ from updatebot.documents.nodes import Map, map_at, maps_at, str_at, text_at
 from updatebot.documents.text import Text
 from updatebot.documents.yaml import first_map
 from updatebot.errors import Unreadable
-from updatebot.model import Lock, Skip, Step, Use, Values
+from updatebot.model import Lock, Parent, Skip, Span, Step, Use, Values
 from updatebot.scan.files import Files
 from updatebot.scan.finds import Find, Source, not_ours, source_at
 from updatebot.scan.layers import Layers
@@ -19,16 +20,15 @@ from updatebot.versions import parse_range, parse_version
 
 
 def finds(files: Files) -> Iterator[Find]:
+    wanted_by = _local_dependents(files)
     for folder, chart in files.shared(local_charts).items():
-        old_style = files.find_file(folder, "requirements.yaml")
-        for path in filter(None, (chart.file, old_style)):
-            dependencies = maps_at(files.document(path), "dependencies")
-            lock_path = files.find_file(folder, "requirements.lock" if path == old_style else "Chart.lock")
+        parent = _parent(files, chart.file, wanted_by[folder])
+        for dependencies, _, lock_path in _dependency_lists(files, folder):
             locks = _locks(files, lock_path, dependencies) if lock_path and dependencies else None
             for number, dependency in enumerate(dependencies):
                 if not (name := text_at(dependency, "name")):
                     continue
-                use = _use(files, folder, dependency, name)
+                use = _use(files, folder, dependency, name, parent)
                 if chart.vendored:
                     use = replace(use, skip=Skip("it belongs to a vendored third-party chart"))
                 elif not use.skip and isinstance(locks, Skip):
@@ -41,7 +41,43 @@ def finds(files: Files) -> Iterator[Find]:
                 yield Find(use, text_at(dependency, "version"), name)
 
 
-def _use(files: Files, folder: str, dependency: Map, name: Text) -> Use:
+def _dependency_lists(files: Files, folder: str) -> Iterator[tuple[list[Map], str, str | None]]:
+    """A chart's dependencies, with the file that lists them and its lock file."""
+    listing = {"Chart.lock": files.shared(local_charts)[folder].file}
+    if old_style := files.find_file(folder, "requirements.yaml"):
+        listing["requirements.lock"] = old_style
+    for lock, path in listing.items():
+        yield maps_at(files.document(path), "dependencies"), path, files.find_file(folder, lock)
+
+
+def _local_dependents(files: Files) -> dict[str | None, list[tuple[str, str]]]:
+    """By a chart's folder, the files that depend on that chart and the range that each takes."""
+    wanted_by: dict[str | None, list[tuple[str, str]]] = defaultdict(list)
+    for folder in files.shared(local_charts):
+        for dependencies, path, lock_path in _dependency_lists(files, folder):
+            for target, wanted in _local_ranges(files, folder, dependencies):
+                wanted_by[target].append((path, wanted))
+                if lock_path:
+                    locked = _local_ranges(files, folder, maps_at(files.document(lock_path), "dependencies"))
+                    wanted_by[target] += [(lock_path, version) for other, version in locked if other == target]
+    return wanted_by
+
+
+def _local_ranges(files: Files, folder: str, dependencies: list[Map]) -> Iterator[tuple[str | None, str]]:
+    for dependency in dependencies:
+        url = str_at(dependency, "repository") or f"file://charts/{str_at(dependency, 'name')}"
+        if url.startswith("file://"):
+            yield files.tree.locate(folder, url.removeprefix("file://")), str_at(dependency, "version")
+
+
+def _parent(files: Files, path: str, wanted_by: list[tuple[str, str]]) -> Parent:
+    text = text_at(files.document(path), "version")
+    if text and (span := text.span()):
+        return Parent(span, parse_version(text.value), tuple(wanted_by))
+    return Parent(Span(path, 0, 0, 1), None)
+
+
+def _use(files: Files, folder: str, dependency: Map, name: Text, parent: Parent) -> Use:
     source, release = _source(dependency, name), str_at(dependency, "alias") or name.value
     return Use(
         "helm/Chart.yaml",
@@ -50,6 +86,7 @@ def _use(files: Files, folder: str, dependency: Map, name: Text) -> Use:
         source.helm_reading,
         release=release,
         chain=(name.step(f"dependency {release}"),),
+        parent=parent,
         skip=source.skip,
         values=partial(_values, files, folder, release),
     )

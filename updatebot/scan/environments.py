@@ -40,7 +40,7 @@ def _could_name(parts: list[str], number: int, applications: Collection[str], ba
     part, parent = parts[number], parts[number - 1] if number else ""
     if not part or part in _HOLDS_ENVIRONMENTS or part in _HOLDS_APPLICATIONS or part in _SAYS_NOTHING:
         return False
-    if _STAGE.fullmatch(part) or parent == "clusters":
+    if _STAGE.fullmatch(part) or part.isdecimal() or parent == "clusters":
         return True
     if _VERSION.fullmatch(part) or part in applications or part == base.rpartition("/")[2]:
         return False

@@ -67,7 +67,7 @@ class Service:
             return
         self._reload()
         try:
-            with Session(self.config, self.stopping) as session:
+            with Session(self.config, self.stopping, config_path=self._path) as session:
                 work(session)
         except Exception as error:  # The service outlives any one run.
             log.error(
@@ -98,6 +98,8 @@ class Service:
             for result in report.results:
                 if result.action != "unchanged":
                     log.info("%s: %s: %s %s", report.name, result.action, result.title, result.url or result.reason)
+            for warning in report.warnings:
+                log.warning("%s: %s", report.name, warning)
             for problem in report.problems:
                 log.warning("%s: %s:%d: %s", report.name, *problem)
         self.errors = [*(f"{r.name}: {what}: {why}" for r in reports for what, why in r.failures.items()), *undelivered]

@@ -3,7 +3,7 @@
 from updatebot.versions.moving import moved, widened
 from updatebot.versions.ranges import Range, parse_range
 from updatebot.versions.reading import Reading
-from updatebot.versions.version import LEVELS, Level, Version, level_of, parse_version, published, risk_of
+from updatebot.versions.version import LEVELS, Level, Version, level_of, parse_version, published, raised, risk_of
 
 __all__ = [
     "LEVELS",
@@ -16,6 +16,7 @@ __all__ = [
     "parse_range",
     "parse_version",
     "published",
+    "raised",
     "risk_of",
     "widened",
 ]

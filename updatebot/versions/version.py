@@ -67,6 +67,13 @@ def level_of(old: Version, new: Version) -> Level:
     return "minor" if old.numbers[1] != new.numbers[1] else "patch"
 
 
+def raised(version: Version, level: Level) -> str:
+    """The next version at that level, with the same `v` and the same suffix."""
+    major, minor, patch = version.numbers
+    numbers = {"major": (major + 1, 0, 0), "minor": (major, minor + 1, 0), "patch": (major, minor, patch + 1)}[level]
+    return re.sub(r"[0-9.]+", "{}.{}.{}".format(*numbers), version.text, count=1)
+
+
 def risk_of(old: str, new: str) -> Level:
     """The level for automerge and the verdict: below 1.0.0 a minor step is a major."""
     before, after = parse_version(old), parse_version(new)

@@ -90,7 +90,7 @@ class Api:
             }
             detail = "" if "<html" in answer.body.lower() else one_line(answer.body)[:300]
             message = f"the forge answered {answer.status} to {method} {path.partition('?')[0]}: {detail}"
-            raise ForgeError(message.rstrip(": ") + hints.get(answer.status, ""), answer.status)
+            raise ForgeError(message.rstrip(": ") + hints.get(answer.status, ""), answer.status, _said(answer.body))
         return answer
 
     def _decode(self, answer: Answer, path: str) -> Any:
@@ -98,6 +98,13 @@ class Api:
             return json.loads(answer.body or "null")
         except ValueError:
             raise ForgeError(f"the forge did not answer {path} with JSON; check its `url`") from None
+
+
+def _said(body: str) -> str:
+    try:
+        return one_line(str(json.loads(body)["message"]))[:300]
+    except (ValueError, KeyError, TypeError):
+        return ""
 
 
 def _rate_limit(answer: Answer) -> float | None:

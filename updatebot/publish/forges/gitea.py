@@ -5,12 +5,14 @@ from __future__ import annotations
 import re
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from fnmatch import fnmatchcase
 from functools import cache, cached_property
 from typing import Any
+from urllib.parse import quote
 
 from updatebot.publish.forges import hub
 from updatebot.publish.forges.api import Setup, bearer_api, git_settings
-from updatebot.publish.forges.protocol import About, Checks, ForgeError, PullRequest, overall
+from updatebot.publish.forges.protocol import About, Check, ForgeError, PullRequest
 
 _DRAFT = "WIP: "
 _COLOURS = {"upgrade: breaks": "#d73a4a", "upgrade: look": "#fbca04", "upgrade: clear": "#0e8a16"}
@@ -47,8 +49,10 @@ class Gitea(hub.HubRepository):
                 return None
             raise
 
-    def edit(self, request: PullRequest, title: str, body: str, close: bool = False) -> None:
-        super().edit(request, _DRAFT * request.draft + title.removeprefix(_DRAFT), body, close)
+    def edit(self, request: PullRequest, body: str, *, title: str = "", base: str = "", close: bool = False) -> None:
+        if title and request.draft:
+            title = _DRAFT + title.removeprefix(_DRAFT)
+        super().edit(request, body, title=title, base=base, close=close)
 
     @cached_property
     def _labels(self) -> dict[str, int]:
@@ -66,19 +70,35 @@ class Gitea(hub.HubRepository):
             self._api.call("DELETE", f"{path}/{self._labels[name]}")
         self._api.call("POST", path, {"labels": [self._labels[name] for name in add]})
 
-    def checks(self, commit: str) -> Checks:
+    def checks(self, commit: str) -> Iterable[Check]:
         statuses = self._api.pages(f"{self._path}/commits/{commit}/status?{hub.PAGE}", "statuses")
-        return overall([status["status"] for status in statuses])
+        return [Check(status["context"], status["status"]) for status in statuses]
 
-    def merge(self, request: PullRequest) -> bool:
+    def refusal(self, request: PullRequest) -> str | None:
+        """Only administrators may read the whole protection rule, so a dry run goes by what the branch shows of it."""
+        branch = self._api.call("GET", f"{self._path}/branches/{quote(request.base)}")
+        if not branch["user_can_merge"]:
+            return f"this user may not merge into {request.base}"
+        if needed := branch["required_approvals"]:
+            reviews = self._verdicts(request).values()
+            if sum(review["state"] == "APPROVED" and review["official"] for review in reviews) < needed:
+                return "it does not have enough approvals"
+        if branch["enable_status_check"]:
+            passed = [check.name for check in self.checks(request.head) if check.state == "success"]
+            required = branch["status_check_contexts"] or ["*"]
+            if not all(any(fnmatchcase(name, glob) for name in passed) for glob in required):
+                return "not all required status checks are successful"
+        return None
+
+    def merge(self, request: PullRequest) -> str | None:
         fields = {"Do": self._repository.get("default_merge_style") or "merge", "head_commit_id": request.head}
         try:
             self._once_ready("POST", f"{self._path}/pulls/{request.number}/merge", fields, "try again later")
         except ForgeError as error:
             if error.status in (405, 409):
-                return False
+                return error.said
             raise
-        return True
+        return None
 
     def _once_ready(self, method: str, path: str, fields: object, not_yet: str) -> Any:
         """Gitea takes in a push in the background, and refuses meanwhile."""

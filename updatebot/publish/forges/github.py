@@ -6,6 +6,7 @@ import contextlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any
+from urllib.parse import quote
 
 import github
 import jwt
@@ -16,7 +17,7 @@ from updatebot import __version__
 from updatebot.outside import secret
 from updatebot.publish.forges import hub
 from updatebot.publish.forges.api import Answer, Api, Setup, git_settings
-from updatebot.publish.forges.protocol import About, Checks, ForgeError, PullRequest, overall
+from updatebot.publish.forges.protocol import About, Check, ForgeError, PullRequest
 
 # PyGithub's own policy repeats a POST, and sleeps through a rate limit however long that is.
 _RETRY = Retry(
@@ -27,6 +28,13 @@ _RETRY = Retry(
     raise_on_status=False,
     respect_retry_after_header=False,
 )
+_STATES = {
+    "blocked": "branch protection wants a review or a check that it lacks",
+    "behind": "its branch must be brought up to date with the base",
+    "dirty": "it has conflicts",
+    "unstable": "a check is not green",
+    "unknown": "GitHub has not yet worked out whether it can be merged",
+}
 
 
 class Host:
@@ -121,29 +129,38 @@ class GitHub(hub.HubRepository):
             raise
 
     def label(self, request: PullRequest, add: Sequence[str], remove: Sequence[str]) -> None:
-        """GitHub creates missing labels by itself."""
-        if remove:
-            kept = [name for name in request.labels if name not in remove]
-            self._api.call("PATCH", f"{self._path}/issues/{request.number}", {"labels": [*kept, *add]})
-        else:
-            self._api.call("POST", f"{self._path}/issues/{request.number}/labels", {"labels": list(add)})
+        """GitHub creates missing labels by itself. The list is never set whole, as a person may just have added one."""
+        path = f"{self._path}/issues/{request.number}/labels"
+        for name in remove:
+            self._api.call("DELETE", f"{path}/{quote(name, safe='')}")
+        if add:
+            self._api.call("POST", path, {"labels": list(add)})
 
-    def checks(self, commit: str) -> Checks:
+    def checks(self, commit: str) -> Iterable[Check]:
         statuses = self._api.pages(f"{self._path}/commits/{commit}/status?{hub.PAGE}", "statuses")
         runs = self._api.pages(f"{self._path}/commits/{commit}/check-runs?{hub.PAGE}", "check_runs")
-        return overall([*(status["state"] for status in statuses), *(run["conclusion"] or "pending" for run in runs)])
+        return [
+            *(Check(status.get("context", ""), status["state"]) for status in statuses),
+            *(Check(run.get("name", ""), run["conclusion"] or "pending") for run in runs),
+        ]
 
-    def merge(self, request: PullRequest) -> bool:
-        path = f"{self._path}/pulls/{request.number}"
-        # An administrator's token could merge past branch protection, so ask first.
-        if self._api.call("GET", path).get("mergeable_state") not in ("clean", "has_hooks"):
-            return False
+    def refusal(self, request: PullRequest) -> str | None:
+        state = self._api.call("GET", f"{self._path}/pulls/{request.number}").get("mergeable_state") or "unknown"
+        if state in ("clean", "has_hooks"):
+            return None
+        return f"{_STATES[state]} ({state})" if state in _STATES else str(state)
+
+    def merge(self, request: PullRequest) -> str | None:
+        if refusal := self.refusal(request):  # An administrator's token could merge past branch protection.
+            return refusal
         allowed = {"squash": "allow_squash_merge", "merge": "allow_merge_commit", "rebase": "allow_rebase_merge"}
         method = next((method for method, key in allowed.items() if self._repository.get(key, True)), "merge")
         try:
-            self._api.call("PUT", f"{path}/merge", {"sha": request.head, "merge_method": method})
+            self._api.call(
+                "PUT", f"{self._path}/pulls/{request.number}/merge", {"sha": request.head, "merge_method": method}
+            )
         except ForgeError as error:
             if error.status in (405, 409):
-                return False
+                return error.said
             raise
-        return True
+        return None

@@ -9,10 +9,11 @@ from typing import Any
 from urllib.parse import quote
 
 from updatebot.publish.forges.api import Api, Setup, bearer_api, clone_url, git_settings
-from updatebot.publish.forges.protocol import About, Checks, ForgeError, Issue, PullRequest, overall
+from updatebot.publish.forges.protocol import About, Check, ForgeError, Issue, PullRequest, time_of
 
 _PAGE = "per_page=100"
 _DRAFT = "Draft: "
+_MAY_MERGE = ("mergeable", "unchecked", "checking")  # A merge makes GitLab finish its own check first.
 
 
 class Host:
@@ -82,7 +83,18 @@ class GitLab:
             created=datetime.fromisoformat(item["created_at"]),
             labels=tuple(item.get("labels") or ()),
             draft=bool(item.get("draft")),
+            ended=time_of(item.get("merged_at") or item.get("closed_at")),
+            merge_commit=item.get("merge_commit_sha") or item.get("squash_commit_sha") or "",
         )
+
+    def _get(self, request: PullRequest) -> Any:
+        return self._api.call("GET", f"{self._path}/merge_requests/{request.number}")
+
+    def refreshed(self, request: PullRequest) -> PullRequest:
+        return self._pull_request(self._get(request))
+
+    def commits(self, request: PullRequest) -> Iterable[str]:
+        return (item["id"] for item in self._api.pages(f"{self._path}/merge_requests/{request.number}/commits?{_PAGE}"))
 
     def _is_ours(self, item: Any) -> bool:
         return (item.get("author") or {}).get("username") == self._username()
@@ -99,9 +111,11 @@ class GitLab:
     def _change(self, request: PullRequest, **fields: object) -> None:
         self._api.call("PUT", f"{self._path}/merge_requests/{request.number}", fields)
 
-    def edit(self, request: PullRequest, title: str, body: str, close: bool = False) -> None:
-        title = _DRAFT * request.draft + title.removeprefix(_DRAFT)
-        self._change(request, title=title, description=body, **({"state_event": "close"} if close else {}))
+    def edit(self, request: PullRequest, body: str, *, title: str = "", base: str = "", close: bool = False) -> None:
+        if title and request.draft:
+            title = _DRAFT + title.removeprefix(_DRAFT)
+        given = {"title": title, "target_branch": base, "state_event": "close" if close else ""}
+        self._change(request, description=body, **{key: value for key, value in given.items() if value})
 
     def comments(self, request: PullRequest) -> Iterable[str]:
         notes = self._api.pages(f"{self._path}/merge_requests/{request.number}/notes?{_PAGE}")
@@ -115,7 +129,7 @@ class GitLab:
         self._change(request, add_labels=",".join(add), remove_labels=",".join(remove))
 
     def request_review(self, request: PullRequest, name: str) -> None:
-        present = self._api.call("GET", f"{self._path}/merge_requests/{request.number}").get("reviewers") or ()
+        present = self._get(request).get("reviewers") or ()
         self._change(request, reviewer_ids=list(dict.fromkeys([*(user["id"] for user in present), *self._ids(name)])))
 
     def assign(self, request: PullRequest, users: Sequence[str]) -> None:
@@ -126,24 +140,32 @@ class GitLab:
         users = [] if "/" in name else self._api.call("GET", f"/users?username={quote(name)}")
         return [user["id"] for user in users or self._api.pages(f"/groups/{quote(name, safe='')}/members?{_PAGE}")]
 
-    def checks(self, commit: str) -> Checks:
-        statuses = self._api.pages(f"{self._path}/repository/commits/{commit}/statuses?{_PAGE}")
-        optional = ("failed", "manual")
-        return overall(
-            [
-                "skipped" if each.get("allow_failure") and each["status"] in optional else each["status"]
-                for each in statuses
-            ]
-        )
+    def checks(self, commit: str) -> Iterable[Check]:
+        for status in self._api.pages(f"{self._path}/repository/commits/{commit}/statuses?{_PAGE}"):
+            is_optional = status.get("allow_failure") and status["status"] in ("failed", "manual")
+            yield Check(status.get("name", ""), "skipped" if is_optional else status["status"])
 
-    def merge(self, request: PullRequest) -> bool:
+    def objectors(self, request: PullRequest) -> Iterable[str]:
+        """Not every tier of GitLab blocks a merge for this by itself."""
+        reviewers = self._api.pages(f"{self._path}/merge_requests/{request.number}/reviewers?{_PAGE}")
+        return [each["user"]["username"] for each in reviewers if each["state"] == "requested_changes"]
+
+    def refusal(self, request: PullRequest) -> str | None:
+        item = self._get(request)
+        if (status := item.get("detailed_merge_status") or "mergeable") not in _MAY_MERGE:
+            return f"its merge status is {status}"
+        return None if item.get("user", {}).get("can_merge", True) else f"this user may not merge into {request.base}"
+
+    def merge(self, request: PullRequest) -> str | None:
+        if refusal := self.refusal(request):  # A refused merge says only "405 Method Not Allowed".
+            return refusal
         try:
             self._api.call("PUT", f"{self._path}/merge_requests/{request.number}/merge", {"sha": request.head})
         except ForgeError as error:
             if error.status in (401, 405, 406, 409, 422):  # 401 means "may not merge" here.
-                return False
+                return error.said
             raise
-        return True
+        return None
 
     def issues(self) -> Iterable[Issue]:
         listed = self._api.pages(f"{self._path}/issues?scope=created_by_me&{_PAGE}")

@@ -9,9 +9,10 @@ from typing import Any
 from urllib.parse import quote
 
 from updatebot.publish.forges.api import Api, Setup, clone_url
-from updatebot.publish.forges.protocol import About, ForgeError, Issue, PullRequest
+from updatebot.publish.forges.protocol import About, ForgeError, Issue, PullRequest, time_of
 
 PAGE = "per_page=100&limit=50"  # Each ignores the other's parameter.
+_OBJECTIONS = ("CHANGES_REQUESTED", "REQUEST_CHANGES")  # GitHub's word, and Gitea's.
 
 
 class HubRepository:
@@ -54,14 +55,36 @@ class HubRepository:
             created=datetime.fromisoformat(item["created_at"]),
             labels=tuple(label["name"] for label in item.get("labels") or ()),
             draft=bool(item.get("draft")),
+            ended=time_of(item.get("merged_at") or item.get("closed_at")),
+            merge_commit=(item.get("merge_commit_sha") or "") if item.get("merged_at") else "",
         )
+
+    def refreshed(self, request: PullRequest) -> PullRequest:
+        return self._pull_request(self._api.call("GET", f"{self._path}/pulls/{request.number}"))
+
+    def commits(self, request: PullRequest) -> Iterable[str]:
+        return (item["sha"] for item in self._api.pages(f"{self._path}/pulls/{request.number}/commits?{PAGE}"))
+
+    def objectors(self, request: PullRequest) -> Iterable[str]:
+        return [name for name, review in self._verdicts(request).items() if review["state"] in _OBJECTIONS]
+
+    def _verdicts(self, request: PullRequest) -> dict[str, Any]:
+        """Each reviewer's latest review that approves or objects, unless it was dismissed. Comments do not count."""
+        reviews = self._api.pages(f"{self._path}/pulls/{request.number}/reviews?{PAGE}")
+        latest = {
+            str((review.get("user") or {}).get("login") or "someone"): review
+            for review in sorted(reviews, key=lambda review: review["id"])
+            if review["state"] in (*_OBJECTIONS, "APPROVED", "DISMISSED")
+        }
+        return {name: review for name, review in latest.items() if not review.get("dismissed")}
 
     def _is_ours(self, item: Any) -> bool:
         return str((item.get("user") or {}).get("login")).lower() == self._username().lower()
 
-    def edit(self, request: PullRequest, title: str, body: str, close: bool = False) -> None:
-        change = {"title": title, "body": body} | ({"state": "closed"} if close else {})
-        self._api.call("PATCH", f"{self._path}/pulls/{request.number}", change)
+    def edit(self, request: PullRequest, body: str, *, title: str = "", base: str = "", close: bool = False) -> None:
+        given = {"title": title, "base": base, "state": "closed" if close else ""}
+        change = {key: value for key, value in given.items() if value}
+        self._api.call("PATCH", f"{self._path}/pulls/{request.number}", {"body": body, **change})
 
     def comments(self, request: PullRequest) -> Iterable[str]:
         listed = self._api.pages(f"{self._path}/issues/{request.number}/comments?{PAGE}")

@@ -20,7 +20,7 @@ from updatebot.documents.yaml import first_map, load
 from updatebot.git import Git, GitError, is_repository
 from updatebot.model import BRANCH_PREFIX
 from updatebot.publish.forges.api import Setup
-from updatebot.publish.forges.protocol import About, Checks, ForgeError, Issue, PullRequest, overall
+from updatebot.publish.forges.protocol import About, Check, ForgeError, Issue, PullRequest, time_of
 
 _FORMAT = "1"
 _IDENTITY = ("-c", "user.name=updatebot", "-c", "user.email=updatebot@noreply.invalid")
@@ -92,15 +92,27 @@ class Local:
             heads = self._heads()
             return [self._refreshed(path, heads) for path in self._pages()]
 
+    def refreshed(self, request: PullRequest) -> PullRequest:
+        with self._locked():
+            return self._refreshed(Path(request.url), self._heads())
+
+    def commits(self, request: PullRequest) -> Iterable[str]:
+        """Ours, and those that were added to it."""
+        ours = self._git.attempt("rev-list", "-1", "--grep=^Updatebot: ", request.head, "--")[1].decode().strip()
+        return [ours, *self._git.text("rev-list", f"{ours}..{request.head}", "--").split()] if ours else []
+
     def _refreshed(self, path: Path, heads: dict[str, str]) -> PullRequest:
         fields, body = _read(path)
         try:
             if fields["state"] == "open":
                 head = heads.get(fields["branch"], fields["head"])
-                merged = not self._git.attempt("merge-base", "--is-ancestor", head, f"refs/heads/{fields['base']}")[0]
-                state = "merged" if merged else "open" if fields["branch"] in heads else "closed"
-                if (state, head) != ("open", fields["head"]):
-                    _write(path, fields := fields | {"state": state, "head": head}, body)
+                base = fields["base"] if fields["base"] in heads else self.about().default_branch  # It was renamed.
+                if not self._git.attempt("merge-base", "--is-ancestor", head, f"refs/heads/{base}")[0]:
+                    change = _ending("merged")
+                else:
+                    change = {} if fields["branch"] in heads else _ending("closed")
+                if change or head != fields["head"]:
+                    _write(path, fields := fields | change | {"head": head}, body)
             return _pull_request(path, fields, body)
         except (KeyError, ValueError) as error:
             raise ForgeError(f"{path}:1: its header lacks or garbles {error}; mend or delete the file") from None
@@ -129,9 +141,10 @@ class Local:
                 changes[append] = [*fields.get(append, ()), changes[append]]
             _write(path, fields | changes, old_body if body is None else body)
 
-    def edit(self, request: PullRequest, title: str, body: str, close: bool = False) -> None:
-        head = {"head": self._heads().get(request.branch, request.head)} if request.state == "open" else {}
-        self._change(request, body, "", title=title, **head, **({"state": "closed"} if close else {}))
+    def edit(self, request: PullRequest, body: str, *, title: str = "", base: str = "", close: bool = False) -> None:
+        head = self._heads().get(request.branch, "") if request.state == "open" else ""
+        changes = {key: value for key, value in {"title": title, "base": base, "head": head}.items() if value}
+        self._change(request, body, "", **changes, **(_ending("closed") if close else {}))
 
     def comments(self, request: PullRequest) -> Iterable[str]:
         return list(_read(Path(request.url))[0].get("comments", ()))
@@ -140,7 +153,10 @@ class Local:
         self._change(request, append="comments", comments=text)
 
     def label(self, request: PullRequest, add: Sequence[str], remove: Sequence[str]) -> None:
-        self._change(request, labels=[*(name for name in request.labels if name not in remove), *add])
+        self._change(
+            request,
+            labels=[*(name for name in _names(_read(Path(request.url))[0], "labels") if name not in remove), *add],
+        )
 
     def request_review(self, request: PullRequest, name: str) -> None:
         self._change(request, append="reviewers", reviewers=name)
@@ -148,29 +164,48 @@ class Local:
     def assign(self, request: PullRequest, users: Sequence[str]) -> None:
         self._change(request, assignees=list(users))
 
-    def checks(self, commit: str) -> Checks:
+    def checks(self, commit: str) -> Iterable[Check]:
         """A CI job reports with `git notes --ref checks append -m success COMMIT`."""
-        return overall(self._git.attempt("notes", "--ref", "checks", "show", commit)[1].decode().split())
+        states = self._git.attempt("notes", "--ref", "checks", "show", commit)[1].decode().split()
+        return [Check("", state) for state in states]
 
-    def merge(self, request: PullRequest) -> bool:
+    def objectors(self, request: PullRequest) -> Iterable[str]:
+        return _names(_read(Path(request.url))[0], "changes_requested")
+
+    def refusal(self, request: PullRequest) -> str | None:
+        if not self._has_checked_out(request.base):
+            return None
+        changed = set(self._git.run("diff", "--name-only", "-z", "HEAD", "--").split(b"\0")[:-1])
+        merging = self._git.run("diff", "--name-only", "-z", f"HEAD...{request.head}", "--").split(b"\0")
+        return None if changed.isdisjoint(merging) else "the work tree has uncommitted changes in its files"
+
+    def _has_checked_out(self, branch: str) -> bool:
+        is_bare = self._git.text("rev-parse", "--is-bare-repository") == "true"
+        return not is_bare and self._git.text("branch", "--show-current") == branch
+
+    def merge(self, request: PullRequest) -> str | None:
+        if refusal := self.refusal(request):
+            return refusal
         heads = self._heads()
+        if heads.get(request.branch) != request.head:
+            return "its branch has just moved"
         conflict, tree, _ = self._git.attempt("merge-tree", "--write-tree", heads[request.base], request.head)
-        if conflict or heads.get(request.branch) != request.head:
-            return False
+        if conflict:
+            return "it has conflicts"
         parents = ("-p", heads[request.base], "-p", request.head)
         commit = self._git.text(
             *_IDENTITY, "commit-tree", tree.decode().strip(), *parents, "-m", f"Merge {request.branch}"
         )
-        if (
-            self._git.text("rev-parse", "--is-bare-repository") == "false"
-            and self._git.text("branch", "--show-current") == request.base
-        ):
-            refused = self._git.attempt("merge", "--ff-only", commit)[0]
+        if self._has_checked_out(request.base):
+            refused, _, errors = self._git.attempt("merge", "--ff-only", commit)
         else:
-            refused = self._git.attempt("update-ref", f"refs/heads/{request.base}", commit, heads[request.base])[0]
-        if not refused:
-            self._change(request, state="merged")
-        return not refused
+            refused, _, errors = self._git.attempt(
+                "update-ref", f"refs/heads/{request.base}", commit, heads[request.base]
+            )
+        if refused:
+            return errors or "git refused"
+        self._change(request, None, "", **_ending("merged"))
+        return None
 
     def issues(self) -> Iterable[Issue]:
         path = self._folder / "dashboard.md"
@@ -197,9 +232,20 @@ def _pull_request(path: Path, fields: dict[str, Any], body: str) -> PullRequest:
         state=fields["state"] if fields["state"] in ("open", "merged") else "closed",
         ours=True,
         created=datetime.fromisoformat(fields["created"]),
-        labels=tuple(fields.get("labels") or ()),
+        labels=_names(fields, "labels"),
         draft=fields.get("draft") == "true",
+        ended=time_of(fields.get("ended")),
     )
+
+
+def _names(fields: dict[str, Any], key: str) -> tuple[str, ...]:
+    """A person may have typed one name, or a list."""
+    value = fields.get(key) or ()
+    return (value,) if isinstance(value, str) else tuple(map(str, value))
+
+
+def _ending(state: str) -> dict[str, str]:
+    return {"state": state, "ended": datetime.now(UTC).isoformat()}
 
 
 def _read(path: Path) -> tuple[dict[str, Any], str]:

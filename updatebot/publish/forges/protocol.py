@@ -9,13 +9,13 @@ from typing import Literal, NamedTuple, Protocol
 
 from updatebot.errors import UpdatebotError
 
-Checks = Literal["green", "not green", "none"]
-
 
 class ForgeError(UpdatebotError):
-    def __init__(self, message: str, status: int = 0) -> None:
+    """`said` is the forge's own explanation, if it gave one."""
+
+    def __init__(self, message: str, status: int = 0, said: str = "") -> None:
         super().__init__(message)
-        self.status = status
+        self.status, self.said = status, said or message
 
 
 class RateLimited(UpdatebotError):
@@ -45,6 +45,13 @@ class PullRequest:
     created: datetime
     labels: tuple[str, ...] = ()
     draft: bool = False
+    ended: datetime | None = None  # When it was merged or closed.
+    merge_commit: str = ""  # What the merge left at the tip of the base. Empty or `head` for a fast-forward.
+
+
+class Check(NamedTuple):
+    name: str
+    state: str  # `success`, `skipped`, `neutral`, or the forge's word for anything else.
 
 
 class Issue(NamedTuple):
@@ -66,10 +73,16 @@ class Forge(Protocol):
     def pull_requests(self) -> Iterable[PullRequest]:
         """All from this repository's own branches, in any state, listed by the page."""
 
+    def refreshed(self, request: PullRequest) -> PullRequest:
+        """As it is now."""
+
+    def commits(self, request: PullRequest) -> Iterable[str]: ...
+
     def open(self, branch: str, base: str, title: str, body: str, draft: bool) -> PullRequest | None:
         """None if one is open for that branch already."""
 
-    def edit(self, request: PullRequest, title: str, body: str, close: bool = False) -> None: ...
+    def edit(self, request: PullRequest, body: str, *, title: str = "", base: str = "", close: bool = False) -> None:
+        """What is not given stays."""
 
     def comments(self, request: PullRequest) -> Iterable[str]:
         """Our own comments."""
@@ -84,10 +97,16 @@ class Forge(Protocol):
 
     def assign(self, request: PullRequest, users: Sequence[str]) -> None: ...
 
-    def checks(self, commit: str) -> Checks: ...
+    def checks(self, commit: str) -> Iterable[Check]: ...
 
-    def merge(self, request: PullRequest) -> bool:
-        """Merge if the head is still `request.head` and branch protection allows it."""
+    def objectors(self, request: PullRequest) -> Iterable[str]:
+        """Who has requested changes, and has neither approved since nor been dismissed."""
+
+    def refusal(self, request: PullRequest) -> str | None:
+        """Why `merge` would be refused, as far as the forge tells without trying."""
+
+    def merge(self, request: PullRequest) -> str | None:
+        """Merge if the head is still `request.head` and branch protection allows it. If not, return the reason."""
 
     def issues(self) -> Iterable[Issue]:
         """Our own issues, in any state."""
@@ -102,8 +121,5 @@ class Host(Protocol):
         """The repositories of an organisation, group or user; without one, all that we are a member of."""
 
 
-def overall(results: Sequence[str]) -> Checks:
-    """Skipped checks do not spoil green, and do not make it."""
-    if not set(results) <= {"success", "skipped", "neutral"}:
-        return "not green"
-    return "green" if "success" in results else "none"
+def time_of(text: str | None) -> datetime | None:
+    return datetime.fromisoformat(text) if text else None

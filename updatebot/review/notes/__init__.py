@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from updatebot.errors import FetchError
 from updatebot.markdown import escape, link
-from updatebot.model import Release
+from updatebot.model import LACKS_NOTES, Release
 from updatebot.net import guard
 from updatebot.review.chart import Chart
 from updatebot.review.findings import Note, Upgrade
@@ -136,7 +136,7 @@ class _Search:
             self._read(repository, path, named_by_rule)
         except FetchError as error:
             if error.transient:
-                self._upgrade.lacks.add("notes")
+                self._upgrade.lacks.add(LACKS_NOTES)
             shown += f" ({'no repository that we can read' if error.status == 404 else escape(str(error))})"
         self._upgrade.looked_in.append(shown)
 

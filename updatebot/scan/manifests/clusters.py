@@ -128,14 +128,17 @@ class _Survey:
         reconciler = Reconciler(self._files, self._builder, self._paths, cluster)
         reconciler.run([resource for path in paths for resource in self._builder.build(path)])
         self._applied |= {*paths, *reconciler.folders}
-        # The Kustomization that Flux starts from may be written elsewhere, and brought in by the folder that it applies.
-        if not folder and any(self._bootstraps(each, paths[0]) for each in cluster.resources):
-            cluster.folder, cluster.bootstrapped = paths[0], True
+        if not folder and (start := next(filter(None, map(self._bootstrapped_by, cluster.resources)), None)):
+            cluster.folder, cluster.bootstrapped = start, True
         return cluster
 
-    def _bootstraps(self, resource: Resource, folder: str) -> bool:
+    def _bootstrapped_by(self, resource: Resource) -> str | None:
+        """The Kustomization that Flux starts from may be written elsewhere, and included by the folder it applies."""
         is_own = resource.kind == "Kustomization" and resource.name == "flux-system"
-        return is_own and self._paths.target(resource) == folder
+        folder = self._paths.target(resource) if is_own else None
+        return (
+            folder if folder and any(each.origin is resource.origin for each in self._builder.build(folder)) else None
+        )
 
     def _folder(self, path: str) -> str:
         return folder_of(path) if path in self._manifests else path

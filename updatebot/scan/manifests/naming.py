@@ -69,7 +69,7 @@ def _name_overlays(clusters: Sequence[Cluster]) -> None:
     bases: dict[str, str] = {}
     for resource in (resource for cluster in clusters for resource in cluster.resources):
         for overlay in resource.overlays:
-            if overlay.folder:
+            if overlay.folder and resource.kind in (*_RELEASES, "OCIRepository", "HelmChart", "FluxInstance"):
                 members[overlay.folder].append(resource)
                 bases.setdefault(overlay.folder, overlay.base)
     names = told_apart(
@@ -78,7 +78,8 @@ def _name_overlays(clusters: Sequence[Cluster]) -> None:
     )
 
     def environment(overlays: Sequence[Overlay]) -> str:
-        return next(filter(None, (names.get(each.folder, each.name) for each in reversed(overlays))), "")
+        named = (names.get(each.folder) if each.folder else each.name for each in reversed(overlays))
+        return next(filter(None, named), "")
 
     for cluster in clusters:
         cluster.resources = [

@@ -1,0 +1,101 @@
+"""What keeps a pull request from being automerged, as pure functions: the list in docs/policy.md."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from updatebot.markdown import escape, fit, link
+from updatebot.model import LACKS_HELM, LACKS_NOTES, Link, Obstacle, Proposal
+from updatebot.publish.forges.protocol import Check, PullRequest
+from updatebot.publish.marker import Marker, wants_rebuild
+from updatebot.wording import listed
+
+NOTE_BYTES = 2000
+
+_DO_NOT_MERGE = re.compile(r"(?i)\b(do[ _-]not|don'?t)[ _-]merge\b")
+_BY_HAND = "merge it by hand"
+_NEXT_RUN = "nothing; the next run tries again"
+
+JUST_CHANGED = Obstacle("it has only just been opened or changed", "nothing; a later run merges it if all is well")
+
+
+def in_proposal(proposal: Proposal, marker: Marker) -> Iterator[Obstacle]:
+    """The rules and the review."""
+    yield from proposal.forbidden
+    if marker.verdict != "clear":
+        yield Obstacle("the review has findings", f"deal with them, and {_BY_HAND}")
+    if LACKS_HELM in marker.lacks:
+        yield Obstacle("not every review check could run without helm", "put helm 3.16 or later on updatebot's PATH")
+    elif marker.retry:
+        yield Obstacle("not every review check could run, for an outage or a time limit", _NEXT_RUN)
+    elif not marker.complete:
+        yield Obstacle("not every review check could run", f"check what is listed as not checked, and {_BY_HAND}")
+    if LACKS_NOTES in marker.lacks:
+        remedy = "nothing if that passes; else give the forge that has them a token, or leave it out of allowed_hosts"
+        yield Obstacle("the release notes could not be fetched, and may announce a breaking change", remedy)
+
+
+def in_request(draft: bool, labels: Iterable[str]) -> Iterator[Obstacle]:
+    """What a person, or a rule, has put on the pull request itself."""
+    if draft:
+        yield Obstacle("it is a draft", "mark it as ready")
+    if label := stopping_label(labels):
+        yield Obstacle(f"it has the label {label}", "remove the label")
+
+
+def stopping_label(labels: Iterable[str]) -> str | None:
+    return next(filter(_DO_NOT_MERGE.search, labels), None)
+
+
+def in_changes(before: PullRequest, now: PullRequest, head: str) -> Iterator[Obstacle]:
+    """What has happened since the run began. `head` is the commit that was found to be ours."""
+    if now.state != "open" or (now.head, now.base) != (head, before.base) or wants_rebuild(now.body):
+        yield Obstacle("it has just been changed by someone", _NEXT_RUN)
+
+
+def in_reviews(objectors: Sequence[str], earlier: Sequence[Link]) -> Iterator[Obstacle]:
+    """`earlier` are the pull requests with an objection that we closed, and whose update this one has."""
+    if objectors:
+        reason = f"changes were requested by {listed(objectors, 5)}"
+        yield Obstacle(reason, "get their approval, or dismiss the request")
+    if earlier:
+        yield Obstacle("someone objected to this update in", f"lift the objection there, or {_BY_HAND}", tuple(earlier))
+
+
+def in_order(needed: Sequence[Link], just_merged: Sequence[Link]) -> Iterator[Obstacle]:
+    """The updates of the releases that it depends on."""
+    if needed:
+        yield Obstacle("a release that it needs goes first, in", "merge or close that", tuple(needed))
+    if just_merged:
+        yield Obstacle("a release that it needs was updated only in this run, by", _NEXT_RUN, tuple(just_merged))
+
+
+def in_checks(checks: Sequence[Check], needs_checks: bool) -> Iterator[Obstacle]:
+    """Skipped checks do not spoil green, and do not make it."""
+    if bad := [check for check in checks if check.state not in ("success", "skipped", "neutral")]:
+        names = sorted({f"{check.name}: {check.state}" if check.name else check.state for check in bad})
+        yield Obstacle(f"its checks are not green ({listed(names, 5)})", "wait for them, or mend what fails")
+    elif needs_checks and not any(check.state == "success" for check in checks):
+        yield Obstacle("it has no checks", "run a check on this branch, or set automerge_without_checks")
+
+
+def overtaken(by: Sequence[Link]) -> Obstacle:
+    return Obstacle("it must be rebuilt after the merge of", "nothing; the next run does that", tuple(by))
+
+
+def refused(reason: str) -> Obstacle:
+    return Obstacle(f"the forge does not allow it: {reason}", f"see to that, or {_BY_HAND}")
+
+
+def as_markdown(obstacle: Obstacle) -> str:
+    links = listed([link(each.title, each.url) for each in obstacle.requests], 5)
+    return f"{f'{escape(obstacle.reason)} {links}'.rstrip().removesuffix('.')}. *To do:* {escape(obstacle.remedy)}."
+
+
+def note_for(obstacles: Sequence[Obstacle]) -> str:
+    """What the pull request says."""
+    if not obstacles:
+        return ""
+    lines = "\n".join(f"- {as_markdown(obstacle)}" for obstacle in obstacles)
+    return "".join(fit([f"**Not automerged, because:**\n\n{lines}"], NOTE_BYTES - 100))
