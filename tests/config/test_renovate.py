@@ -1,51 +1,223 @@
+"""An imported configuration merges and ignores no more than Renovate's did."""
+
+import json
+
+import pytest
 import yaml
 
-from tests.lab.tools import lay_out
+from tests.lab.manifests import oci_repository, release, source
+from tests.lab.plans import outcomes
+from tests.lab.tools import commit, git, lay_out
+from updatebot.checkout import Checkout
+from updatebot.config.operator import Author
+from updatebot.config.policy import Policy
+from updatebot.config.renovate.convert import convert
+from updatebot.config.renovate.evidence import Evidence
+from updatebot.config.renovate.presets import Presets
+from updatebot.config.renovate.schedules import as_cron
+from updatebot.documents.tree import Folder
+from updatebot.plan import propose
+from updatebot.scan import scan
+
+INDEX, REGISTRY = "https://charts.invalid", "oci://registry.invalid/charts"
+FILES = {
+    "apps/redis.yaml": source(INDEX) + release("redis", "1.0.0", values={"image": "registry.invalid/images/redis:7"}),
+    "apps/store.yaml": oci_repository(f"{REGISTRY}/store", "store", tag="1.0.0"),
+    "legacy/old.yaml": source(REGISTRY, "oci") + release("old", "0.9.0", source="oci"),
+}
+ALL = "old redis store"
+MERGE = {"automerge": True}
+
+
+@pytest.fixture
+def imported(repo):
+    def imported(config, files=None):
+        tree = Folder(lay_out(repo, FILES | (files or {})))
+        resolved = Presets(tree, (), config.get("ignorePresets", ())).resolved(config, ["renovate.json"])
+        result = convert(resolved, Evidence(tree, scan(tree).pins), Author())
+        lay_out(repo, {".updatebot.yaml": json.dumps(result.policy)})
+        return result
+
+    return imported
+
+
+def effect(repo):
+    """The charts that are offered their patch, and those that would be automerged. No rule may cause a warning."""
+    checkout = Checkout.of_folder(repo, Policy())
+    assert checkout.warnings() == []
+    patched = (outcomes([pin], pin.version[:-1] + "1", checkout.rules)[0] for pin in checkout.scan().pins)
+    proposals = propose(list(patched), checkout.rules, "main")
+    merging = [each for each in proposals if each.automerge and not each.forbidden]
+    return tuple(
+        " ".join(sorted({use.chart for each in some for use in each.live_uses})) for some in (proposals, merging)
+    )
+
+
+def rules(*listed, **top_level):
+    return {**top_level, "packageRules": list(listed)}
+
+
+@pytest.mark.parametrize(
+    ("config", "offered", "merged"),
+    [
+        # A chart's rule is told from an image's.
+        (rules({"matchDatasources": ["helm"], **MERGE}), ALL, "redis"),
+        (rules({"matchDatasources": ["docker"], **MERGE}), ALL, "old store"),
+        (rules({"matchDatasources": ["docker"], "matchPackageNames": ["redis"], **MERGE}), ALL, ""),
+        (rules({"matchPackageNames": ["registry.invalid/images/redis"], **MERGE}), ALL, ""),
+        (rules({"matchPackageNames": ["registry.invalid/images/redis"], "enabled": False}), ALL, ""),
+        (rules({"matchPackageNames": ["registry.invalid/charts/store"], "enabled": False}), "old redis", ""),
+        (rules({"matchPackageNames": ["store"], **MERGE}), ALL, ""),
+        (rules({"matchPackageNames": ["registry.invalid/*"], **MERGE}), ALL, ""),
+        (rules({"matchPackageNames": ["registry.invalid/**", "!/old$/"], **MERGE}), ALL, "store"),
+        (rules({"matchPackageNames": [], **MERGE}), ALL, ""),
+        (rules({"matchDepNames": ["old", "store"], **MERGE}), ALL, "old"),
+        (rules({"matchManagers": ["npm", "helm-values"], **MERGE}), ALL, ""),
+        (rules({"matchManagers": ["!helmfile"], "matchCategories": ["cd"], **MERGE}), ALL, ALL),
+        (rules({"matchDepTypes": ["devDependencies"], **MERGE}), ALL, ""),
+        (rules({"matchUpdateTypes": ["digest", "pin"], **MERGE}), ALL, ""),
+        (rules({"matchFileNames": ["*.yaml"], **MERGE}), ALL, ""),
+        (rules({"matchCurrentVersion": "!/^0/", **MERGE}), ALL, "redis store"),
+        (rules({"matchCurrentVersion": "<1", "enabled": False}), "redis store", ""),
+        # The legacy selectors.
+        (rules({"packageNames": ["left-pad"], "enabled": False}), ALL, ""),
+        (rules({"packagePatterns": ["^red"], "updateTypes": ["patch"], **MERGE}), ALL, "redis"),
+        (rules({"paths": ["legacy/**"], "managers": ["flux"], "enabled": False}), "redis store", ""),
+        (
+            rules({"matchPackagePrefixes": ["registry.invalid"], "excludePackagePatterns": ["old"], **MERGE}),
+            ALL,
+            "store",
+        ),
+        # Renovate's order.
+        (rules({"matchPackageNames": ["redis"], "automerge": False}, patch=MERGE), ALL, "old store"),
+        ({"patch": {"automerge": False}, "flux": MERGE}, ALL, ""),
+        (rules({"enabled": True}, ignoreDeps=["redis"], flux={"ignorePaths": ["leg"]}), "store", ""),
+        (rules({"enabled": False}, {"matchUpdateTypes": ["patch"], "enabled": True}), "", ""),
+        ({"enabledManagers": ["helmfile"]}, "", ""),
+        ({"includePaths": ["legacy/**"], **MERGE}, "old", "old"),
+        ({"flux": {"managerFilePatterns": ["/^apps//"]}, **MERGE}, ALL, "redis store"),
+        # Built-in presets.
+        ({"extends": ["config:recommended", ":automergeStableNonMajor"]}, ALL, "redis store"),
+        ({"extends": [":automergeAll"], "ignorePresets": [":automergeAll"]}, ALL, ""),
+        (rules({"extends": ["monorepo:ionic-native"], **MERGE}), ALL, ""),
+        (rules({"matchPackageNames": ["redis"], "extends": [":automergeAll"]}), ALL, "redis"),
+    ],
+    ids=json.dumps,
+)
+def test_it_does_what_the_original_did(repo, imported, config, offered, merged):
+    imported(config)
+    assert effect(repo) == (offered, merged)
+
+
+@pytest.mark.parametrize(
+    ("restriction", "merged"),
+    [
+        ({"extends": ["github>acme/presets"]}, ""),
+        ({"extends": ["schedule:automergeWeekdays"]}, ""),
+        ({"schedule": ["every 3 months"]}, ""),
+        ({"automergeType": "pr-comment"}, ""),
+        ({"anOptionFromTheFuture": True}, ""),
+        ({"baseBranches": ["main", "live"]}, ""),
+        (rules({"matchSourceUrls": ["https://github.com/a/b"], "automerge": False}), ""),
+        (rules({"matchJsonata": ["true"], "matchDatasources": ["helm"], "enabled": False}), "old store"),
+        (rules({"matchPackageNames": ["redis"], "allowedVersions": "<={{major}}"}, MERGE), "old store"),
+        (rules({"matchPackageNames": ["redis"], "minimumReleaseAge": "1 month"}), "old store"),
+        (rules({"matchDatasources": ["docker"], "extends": ["monorepo:x"], "schedule": ["on monday"]}), "redis"),
+    ],
+    ids=json.dumps,
+)
+def test_a_restriction_that_is_not_carried_takes_its_automerge_along(repo, imported, restriction, merged):
+    assert imported(MERGE | restriction).unmerged and effect(repo) == (ALL, merged)
+
+
+def test_a_restriction_holds_for_a_chart_that_is_added_later(repo, imported):
+    imported(rules({"matchPackageNames": ["/^prom/", "registry.invalid/charts/loki"], "automerge": False}, **MERGE))
+    later = release("prometheus", "1.0.0") + oci_repository(f"{REGISTRY}/loki", "loki", tag="1.0.0")
+    assert effect(lay_out(repo, {"apps/later.yaml": later})) == ("loki old prometheus redis store", ALL)
+
+
+@pytest.mark.parametrize(
+    ("preset", "file"),
+    [
+        ("github>acme/gitops//.renovate/merge.json5(redis)", ".renovate/merge.json5"),
+        ("local>acme/gitops:merge(redis)", "merge.json"),
+        ("gitlab>acme/gitops(redis)", "default.json"),
+        ("/presets/merge(redis)", "presets/merge.json"),
+    ],
+)
+def test_presets_in_the_repository_are_read(repo, imported, preset, file):
+    text = json.dumps({"extends": [preset]} | rules({"matchPackageNames": ["{{arg0}}"], **MERGE}))
+    assert not imported({"extends": [preset]}, {file: text}).unmerged and effect(repo) == (ALL, "redis")
+
+
+def test_a_preset_of_another_repository_is_not_taken_from_this_one(repo, bot):
+    commit(
+        repo, FILES | {"renovate.json": '{"extends": ["github>acme/presets:merge"]}', "merge.json": json.dumps(MERGE)}
+    )
+    git(repo, "remote", "add", "origin", "git@forge.invalid:acme/gitops.git")
+    assert "it is in another repository" in bot("config", "import-renovate", repo).stderr
+
+
+@pytest.mark.parametrize(
+    ("text", "cron"),
+    [
+        ("after 10pm and before 5am every weekday", "* 22-23,0-4 * * 1-5"),
+        ("before 3:00am on the first day of the month", "* 0-2 1 * *"),
+        ("at any time", "* * * * *"),
+        ("after 10:30pm", None),
+        ("on the first day of the month on monday", None),
+    ],
+)
+def test_a_schedule_in_words_is_carried_only_if_each_is_understood(text, cron):
+    assert as_cron(text) == cron
+
 
 RENOVATE = """
 {
   // JSON5, as people write it.
-  extends: ["config:recommended", "github>acme/presets"],
-  schedule: ["after 10pm and before 5am every weekday"],
+  extends: [":dependencyDashboard", ":gitSignOff", ":timezone(Europe/Paris)"],
   prConcurrentLimit: 5,
-  ignoreDeps: ["legacy"],
+  ignorePaths: ["archive/**"],
   lockFileMaintenance: {enabled: true},
   packageRules: [
-    {matchDatasources: ["helm"], matchUpdateTypes: ["minor", "patch"], automerge: true, minimumReleaseAge: "3 days"},
-    {matchPackageNames: ["/^prometheus/", "registry.example.com/charts/loki"], groupName: "monitoring", prPriority: 1},
+    {description: "Small steps", matchUpdateTypes: ["minor", "patch"], automerge: true, minimumReleaseAge: "3 days"},
+    {matchPackageNames: ["/redis/"], groupName: "data", separateMultipleMinor: true, prPriority: 1},
     {matchManagers: ["npm"], enabled: false},
-    {matchCurrentVersion: "<1", automerge: true},
-    {matchFileNames: ["prod/**"], allowedVersions: "/-lts$/", reviewers: ["team:sre"]},
+    {matchDatasources: ["docker"], matchCurrentAge: "> 1 year", enabled: false},
   ],
 }
 """
 
 
-def test_the_chart_related_parts_are_carried_and_the_rest_is_listed(repo, bot):
-    done = bot("config", "import-renovate", cwd=lay_out(repo, {".github/renovate.json5": RENOVATE}))
+def test_the_output_says_first_where_automerge_was_lost_and_accounts_for_every_rule(repo, bot):
+    done = bot("config", "import-renovate", cwd=lay_out(repo, FILES | {".github/renovate.json5": RENOVATE}))
     assert yaml.safe_load(done.stdout) == {
         "version": 1,
         "dashboard": True,
-        "windows": ["* 22-23,0-4 * * 1-5"],
         "max_open": 5,
+        "commit_message": "Update {chart} to {version}\n\nSigned-off-by: updatebot <updatebot@noreply.invalid>",
+        "timezone": "Europe/Paris",
+        "ignore_paths": ["archive/**"],
         "rules": [
-            {"match": {"registry": ["http*"], "level": ["minor", "patch"]}, "automerge": "minor", "min_age": "3d"},
-            {"match": {"chart": ["prometheus*", "loki"]}, "group": "monitoring"},
-            {"match": {"path": ["prod/**"]}, "reviewers": ["team/sre"]},
-            {"match": {"chart": ["legacy"]}, "ignore": True},
+            {"name": "Small steps", "match": {"level": ["patch", "minor"]}, "automerge": "minor", "min_age": "3d"},
+            {"match": {"package": ["/redis/"]}, "group": "data", "one_at_a_time": "minor"},
+            {"name": "not carried: packageRules[3]", "match": {"registry": ["oci://*"]}, "automerge": "none"},
         ],
     }
-    assert [line.split(": ")[1] for line in done.stderr.splitlines()] == [
-        "extends github>acme/presets",
-        "lockFileMaintenance",
-        "packageRules[1].prPriority",
-        "packageRules[2]",
-        "packageRules[3]",
-        "packageRules[4].allowedVersions",
+    lost = "automerge is not carried over for the charts that packageRules[3] may cover, as it cannot be carried"
+    assert done.stdout.startswith(f"# {lost}\n")
+    assert done.stderr.splitlines() == [
+        f"warning: {lost}",
+        "not carried over: packageRules[1]: prPriority: it has no counterpart",
+        "not carried over: packageRules[3]: matchCurrentAge: this condition has no counterpart",
+        "not about charts: lockFileMaintenance: these are for other managers and kinds of update",
+        "not about charts: packageRules[2]: it is for other managers or datasources",
+        "packageRules: 1 carried, 1 carried in part, 1 not about charts, 1 not carried",
     ]
     bot("config", "validate", cwd=lay_out(repo, {".updatebot.yaml": done.stdout}))
 
 
-def test_broken_json_is_named_with_its_line(repo, bot):
-    lay_out(repo, {"renovate.json": '{\n"a": 1\n"b": 2}'})
-    assert "renovate.json:3" in bot("config", "import-renovate", repo, code=2).stderr
+@pytest.mark.parametrize("broken", ["renovate.json", "mine.json"])
+def test_broken_json_is_named_with_its_line(repo, bot, broken):
+    lay_out(repo, {"renovate.json": '{"extends": ["./mine"]}'} | {broken: '{\n"a": 1\n"b": 2}'})
+    assert f"{broken}:3" in bot("config", "import-renovate", repo, code=2).stderr

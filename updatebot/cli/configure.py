@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 from pathlib import Path
 
 import click
@@ -10,6 +11,7 @@ import click
 from updatebot.cli import options
 from updatebot.cli.output import note, say
 from updatebot.errors import ConfigError
+from updatebot.outside import one_line
 
 _FILE = click.Path(path_type=Path)
 
@@ -60,17 +62,48 @@ def schema(policy: bool) -> None:
 
 @config.command("import-renovate", epilog="\b\nExample:\n  updatebot config import-renovate > .updatebot.yaml")
 @click.argument("file", type=_FILE, default=".")
-def import_renovate(file: Path) -> None:
-    """Print the .updatebot.yaml for a Renovate configuration, and list what could not be carried over."""
+@options.common_options
+def import_renovate(file: Path, config_path: Path | None) -> None:
+    """Print the .updatebot.yaml for a Renovate configuration, and list what could not be carried over.
+
+    FILE is the configuration, or the repository that has it.
+    """
     import yaml
 
-    from updatebot.config import renovate
     from updatebot.config.load import read_file
+    from updatebot.config.renovate.convert import convert
+    from updatebot.config.renovate.evidence import Evidence
+    from updatebot.config.renovate.presets import FILES, Presets, as_list, parse
+    from updatebot.documents.tree import Folder
+    from updatebot.git import Git
+    from updatebot.scan import scan
 
-    found = next((file / name for name in renovate.FILES if (file / name).exists()), None) if file.is_dir() else file
+    found = next((file / name for name in FILES if (file / name).exists()), None) if file.is_dir() else file
     if not found:
         raise ConfigError(f"{file} has no renovate.json or the like; name the file to import")
-    policy, left = renovate.convert(str(found), read_file(found))
-    say(yaml.safe_dump(policy, sort_keys=False, allow_unicode=True, default_flow_style=False).rstrip())
-    for item in left:
-        note(f"not carried over: {item}")
+    source = parse(str(found), read_file(found))
+    root = file if file.is_dir() else _repository_of(found)
+    tree = Folder(root)
+    presets = Presets(tree, Git(root).remote_names(), as_list(source.get("ignorePresets")))
+    resolved = presets.resolved(source, [os.path.relpath(found.resolve(), root.resolve())])
+    result = convert(resolved, Evidence(tree, scan(tree).pins), options.operator_config(config_path).author)
+
+    unmerged = [one_line(f"automerge is not carried over {where}") for where in result.unmerged]
+    for line in unmerged:
+        note(f"warning: {line}")
+    # Read back from JSON, so that a list that two rules share is written twice, and not as an anchor.
+    policy = yaml.safe_dump(json.loads(json.dumps(result.policy)), sort_keys=False, allow_unicode=True, width=120)
+    say("".join(f"# {line}\n" for line in unmerged) + policy.rstrip())
+    for heading, items in (("not carried over", result.left), ("not about charts", result.unrelated)):
+        for item in items:
+            note(one_line(f"{heading}: {item}"))
+    if result.tally:
+        note(f"packageRules: {', '.join(f'{count} {what}' for what, count in result.tally.most_common())}")
+
+
+def _repository_of(file: Path) -> Path:
+    from updatebot.git import is_repository
+
+    folder = file.resolve().parent
+    beside = folder.parent if folder.name in (".github", ".gitlab", ".gitea") else folder
+    return next(filter(is_repository, (folder, *folder.parents)), beside)
