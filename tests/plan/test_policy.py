@@ -80,6 +80,11 @@ def test_the_target_obeys_the_rules_for_versions_and_the_policy(planned, url, pi
         ("{kind: helmfile}", ["db"]),
         ("{kind: flux/HelmRelease, chart: db}", []),
         ("{environment: 'pr*'}", ["web"]),
+        ("{chart: '/^d/'}", ["db"]),
+        ("{package: 'registry.invalid/**'}", ["db"]),
+        ("{package: ['registry.invalid/*', '{WEB,db}']}", ["web"]),
+        ("{file: 'clusters/prod/**'}", []),
+        ("{file: '!*.yaml'}", ["web"]),
     ],
 )
 def test_a_rule_matches_on_every_key_that_it_gives(planned, match, ignored):
@@ -176,48 +181,27 @@ def test_pull_requests_go_to_the_base_branch_of_the_policy(on_github, bot, chart
     assert (bot.run(), on_github.pull().base) == (["opened"], "live")
 
 
-NEEDS = {
-    "flux": lambda url: {
-        "source.yaml": source(url),
-        "crds.yaml": release("crds", "1.0.0"),
-        "a.yaml": release("an-operator", "1.0.0", dependsOn=[{"name": "crds"}]),
-    },
-    "helmfile": lambda url: {
-        "helmfile.yaml": helmfile(
-            url,
-            """
-            releases:
-              - {name: an-operator, chart: main/an-operator, version: 1.0.0, needs: [crds]}
-              - {name: other, chart: ./other}
-              - {name: crds, chart: main/crds, version: 1.0.0}
-            """,
-        )
-    },
-}
-
-
-@pytest.mark.parametrize("tool", NEEDS)
-def test_linked_updates_say_so_and_automerge_in_order(on_github, bot, charts, helm, tool):
-    charts.publish("crds", "1.0.0", "1.1.0").publish("an-operator", "1.0.0", "1.1.0")
-    on_github.push(NEEDS[tool](charts.repo))
-    bot.config["policy"] = {"automerge": "minor", "automerge_without_checks": True}
+def test_the_dashboard_keeps_an_approval_through_a_closed_window_and_asks_again_for_the_next_major(
+    on_disk, bot, charts
+):
+    charts.publish("web", "1.0.0", "2.0.0")
+    policy = "dashboard: true\napproval: true\n"
+    on_disk.push(flux(charts.repo, web="1.0.0") | {".updatebot.yaml": policy + "windows: '* * 29 2 *'"})
     bot.run()
-    assert "Merge **after** “Update crds to 1.1.0”" in on_github.pull("operator").body
-    assert "Merge **before** “Update an-operator to 1.1.0”" in on_github.pull("crds").body
-    assert (bot.run(), on_github.titles()) == (["merged", "unchanged"], ["Update an-operator to 1.1.0"])
-    assert (bot.run(), on_github.titles()) == (["merged"], [])
+    on_disk.tick(on_disk.issues()[0], "approve")
+    assert bot.run() == [] and "[x]" in on_disk.issues()[0].body
+    on_disk.push({".updatebot.yaml": policy})
+    assert bot.run() == ["opened"]
+    charts.publish("web", "3.0.0")
+    assert (bot.run(), on_disk.titles()) == (["unchanged"], ["Update web to 2.0.0"])
+    assert "to `3.0.0`" in on_disk.issues()[0].body and "[x]" not in on_disk.issues()[0].body
 
 
-@pytest.mark.parametrize(
-    ("spec", "words"),
-    [
-        ({"values": {"replicas": 2}}, "the review has findings"),
-        ({"valuesFrom": [{"kind": "Secret", "name": "keys"}]}, "not every review check could run"),
-    ],
-)
-def test_automerge_needs_a_complete_review_without_findings(on_disk, bot, charts, helm, spec, words):
-    charts.publish("web", "1.0.0", files={"values.yaml": "replicas: 1"}).publish("web", "1.0.1")
-    on_disk.push({"web.yaml": source(charts.repo) + release("web", "1.0.0", **spec)})
-    bot.config["policy"] = {"automerge": "major", "automerge_without_checks": True}
+def test_the_box_to_offer_again_stays_when_another_hold_comes_first(on_disk, bot, charts):
+    charts.publish("web", "1.0.0", "1.1.0")
+    on_disk.push(flux(charts.repo, web="1.0.0") | {".updatebot.yaml": "{dashboard: true, level: minor}"})
     bot.run()
-    assert f"not automerged: {words}" in bot("run").stdout
+    on_disk.change(on_disk.pull(), state="closed")
+    charts.publish("web", "2.0.0")
+    bot.run()
+    assert "<!-- again:1 -->" in on_disk.issues()[0].body

@@ -1,8 +1,11 @@
+import time
+from datetime import UTC, datetime, timedelta
+
 import pytest
 
 from tests.lab.manifests import flux_kustomization, release, source
 from tests.lab.projects import OnGitea
-from tests.lab.tools import commit
+from tests.lab.tools import commit, git, lay_out
 
 POLICY = """
     environments:
@@ -73,3 +76,71 @@ def test_what_cannot_be_promoted_is_held_with_the_remedy(repo, bot, charts, shar
     commit(repo, files | {".updatebot.yaml": POLICY % "0"})
     pin = bot("check", repo, "--format", "json").json["pins"][0]
     assert pin["status"] == "held" and ("a version of its own" if shared else "pin or lock it there") in pin["reason"]
+
+
+def days_until(words, text):
+    named = datetime.fromisoformat(text.split(f"{words} ")[1][:16]).replace(tzinfo=UTC)
+    return round((named - datetime.now(UTC)) / timedelta(days=1))
+
+
+def prod_of(bot, repo):
+    (pin,) = (pin for pin in bot("check", repo, "--format", "json").json["pins"] if pin["file"].startswith("prod"))
+    return pin
+
+
+@pytest.mark.parametrize("line", ["tag: b{}", "tag: 1.1.0-b{}", "version: b{}"])
+def test_later_commits_to_the_file_do_not_restart_the_soak(repo, bot, charts, line):
+    charts.publish("web", "1.0.0", "1.1.0")
+    commit(repo, at(charts, staging="1.0.0", prod="1.0.0") | {".updatebot.yaml": POLICY % "3d"}, days_ago=30)
+    staged = at(charts, staging="1.1.0")["staging/web.yaml"]
+    for number in range(60):
+        commit(repo, {"staging/web.yaml": f"{staged}  values: {{{line.format(number)}}}"}, days_ago=1 if number else 9)
+    assert prod_of(bot, repo)["target"] == "1.1.0"
+
+
+PLAIN = {"staging/kustomization.yaml": "resources: [web.yaml]"}
+PATCHED = {"staging/kustomization.yaml": "{resources: [web.yaml], patches: [{path: old.yaml}]}"}
+OLD, GONE = {"staging/old.yaml": release("web", "1.0.0")}, {"staging/old.yaml": None}
+
+
+@pytest.mark.parametrize(
+    "steps", [(PLAIN, PATCHED | OLD, PLAIN | GONE), (OLD, {}, GONE)], ids=["a patch", "a file that nothing names"]
+)
+def test_a_version_soaks_from_when_what_held_the_environment_back_went(repo, bot, charts, steps):
+    charts.publish("web", "1.0.0", "1.1.0")
+    lay_out(repo, at(charts, staging="1.1.0", prod="1.0.0") | {".updatebot.yaml": POLICY % "3d"})
+    for files, days in zip(steps, (30, 20, 1), strict=True):
+        commit(repo, files, days)
+        commit(repo, {"README.md": str(days)}, days - 1)
+    assert days_until("soaks until", prod_of(bot, repo)["reason"]) == 2
+
+
+def test_a_soak_counts_from_a_fast_forward_and_the_description_says_since_when(project, bot, charts):
+    charts.publish("web", "1.0.0", "1.1.0")
+    project.push(at(charts, staging="1.0.0", prod="1.0.0") | {".updatebot.yaml": POLICY % "3d"}, days_ago=30)
+    bot.run()
+    pull = project.pull()
+    project.switch(pull.branch)  # It has waited for nine days, and has a second commit.
+    git(
+        project.clone,
+        "commit",
+        "-q",
+        "--amend",
+        "--no-edit",
+        env={"GIT_COMMITTER_DATE": f"{int(time.time()) - 9 * 86400} +0000"},
+    )
+    commit(project.clone, {"README.md": "Tried."}, days_ago=8)
+    project.publish(pull.branch)
+    project.merge(project.pull(), fast_forward=True)
+    assert days_until("soaks until", bot("run").stderr) == 3
+
+    project.push({".updatebot.yaml": POLICY % "0"})
+    bot.run()
+    assert days_until("`staging` has run web `1.1.0` since", project.pull("prod").body) == 0
+
+
+def test_check_holds_what_follows_another_repository(repo, bot, charts):
+    charts.publish("web", "1.0.0", "1.1.0")
+    policy = "environments: {staging: {repository: acme/staging}, prod: {paths: '**', follows: staging}}"
+    pin = prod_of(bot, commit(repo, at(charts, prod="1.0.0") | {".updatebot.yaml": policy}))
+    assert pin["status"] == "held" and "acme/staging, which only `updatebot run`" in pin["reason"]

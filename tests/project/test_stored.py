@@ -1,7 +1,10 @@
 """What users have stored must open in every later release. Add samples to stored/; never change one."""
 
+import base64
+import json
 import shutil
 import sqlite3
+import zlib
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -26,6 +29,7 @@ def test_a_state_database_of_format_1(tmp_path):
     state, web = State(tmp_path), Location(URL, "web", "index")
     assert state.sight({web: ["1.1.0"]}, datetime.now(UTC)) == {(web, "1.1.0"): datetime(2026, 1, 1, tzinfo=UTC)}
     assert (state.failures("acme/gitops"), state.claim([])) == ({"the repository"}, (1, "ops", '{"text": "Hello"}'))
+    assert state.bases("a", "b", add="main") == {"main"}
 
 
 def test_a_later_state_database_is_left_alone(tmp_path):
@@ -51,3 +55,17 @@ def test_branches_trailers_markers_and_the_dashboard_of_format_1(repo, bot, char
     lay_out(repo, {page: page.read_text().replace("updatebot:1 ", "updatebot:2 ")})
     charts.publish("web", "1.2.0")
     assert "a later version of updatebot wrote it" in bot("run", "--local", repo).stdout
+
+
+def test_a_state_database_of_format_2(tmp_path):
+    with sqlite3.connect(tmp_path / "state.db") as db:
+        db.executescript((STORED / "state-2.sql").read_text())
+    assert State(tmp_path).bases("/etc/updatebot.yaml", "https://forge.invalid/acme/gitops.git") == {"release"}
+
+
+def test_an_incomplete_review_in_a_marker_of_format_1_is_done_again_where_there_is_helm():
+    """Such a marker does not say what the review lacked."""
+    fields = {"topic": "t", "offers": [], "files": [], "edits": "e", "inputs": "i", "verdict": "clear", "lacks": []}
+    bodies = (json.dumps(fields | {"complete": complete}).encode() for complete in (True, False))
+    markers = [marker.read(f"<!-- updatebot:1 {base64.b64encode(zlib.compress(body)).decode()} -->") for body in bodies]
+    assert [each.lacks for each in markers] == [(), ("helm",)]

@@ -9,15 +9,6 @@ from tests.lab.projects import OnDisk
 from tests.lab.tools import git, lay_out
 
 
-@pytest.fixture
-def pull(project, charts, bot):
-    """An open pull request that takes web from 1.0.0 to 1.1.0."""
-    charts.publish("web", "1.0.0", "1.1.0")
-    project.push(flux(charts.repo, web="1.0.0"))
-    assert bot.run() == ["opened"]
-    return project.pull()
-
-
 def test_opens_one_pull_request_per_chart_and_one_more_for_a_major(project, charts, bot, slack):
     charts.publish("web", "1.0.0", "1.1.0", "2.0.0").publish("db", "3.0.0", "3.0.1").publish("dns", "1.0.0", "1.0.1")
     files = flux(charts.repo, web="1.0.0", db="3.0.0", dns="1.0.0") | {"more.yaml": release("web", "1.0.0", "shop")}
@@ -121,6 +112,12 @@ def test_a_closed_version_is_not_offered_again_but_a_later_one_is(project, pull,
     charts.publish("web", "1.2.0")
     assert bot.run() == ["opened"]
     assert project.titles() == ["Update web to 1.2.0"]
+
+
+def test_a_declined_minor_does_not_hide_a_patch(project, pull, bot, charts):
+    project.change(pull, state="closed")
+    charts.publish("web", "1.0.9")
+    assert (bot.run(), project.titles()) == (["opened"], ["Update web to 1.0.9"])
 
 
 def test_a_refusal_outlives_its_branch_and_a_move_of_the_file(project, pull, bot):
@@ -247,7 +244,7 @@ def test_rules_set_title_labels_people_and_draft(project, charts, bot):
     charts.publish("web", "1.0.0", "1.1.0")
     policy = """
         title: "chore({chart}): {old} to {version}"
-        commit_message: "deps: bump {chart} ({level})"
+        commit_message: "deps: bump {chart} ({level})\\n\\nSigned-off-by: A <a@example.invalid>"
         labels: [charts]
         reviewers: [has-left]
         assignees: [tester]
@@ -265,6 +262,7 @@ def test_rules_set_title_labels_people_and_draft(project, charts, bot):
     assert "acme/owners" in pull.reviewers or project.forge["type"] == "gitlab"  # There, a group means its members.
     project.switch(pull.branch)
     assert git(project.clone, "log", "-1", "--format=%s") == "deps: bump web (minor)"
+    assert "Signed-off-by: A <a@example.invalid>" in git(project.clone, "log", "-1", "--format=%(trailers)")
 
 
 def test_automerge_needs_green_checks_on_the_very_commit(project, pull, bot, charts, helm):
@@ -289,8 +287,11 @@ def test_automerge_respects_branch_protection(project, pull, bot, helm):
     bot.config["policy"] = {"automerge": "minor"}
     project.protect()
     project.report_check(pull.head, "success")
-    assert "the forge does not allow it" in bot("run").stdout
-    assert project.pull().number == pull.number
+    assert bot.run("--dry-run") == bot.run() == ["unchanged"]
+    reason = {"gitea": "not have enough approvals", "github": "(blocked)", "gitlab": "not_approved"}[
+        project.forge["type"]
+    ]
+    assert "the forge does not allow it" in project.pull().body and reason in project.pull().body
 
 
 def test_the_dashboard_lists_everything_and_its_boxes_work(project, charts, bot):
