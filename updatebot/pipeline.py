@@ -1,6 +1,6 @@
 """The flow. Every command runs these same stages and stops sooner, so a dry run cannot differ from a real one.
 
-scan → list versions → read history → shortlist → fetch details → plan → edit → verify → review → publish
+scan → list versions → read history → shortlist → fetch details → plan → edit → verify → review → publish → merge
 """
 
 from __future__ import annotations

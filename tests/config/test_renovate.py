@@ -88,6 +88,7 @@ def rules(*listed, **top_level):
             ALL,
             "store",
         ),
+        (rules({"matchPackagePrefixes": ["registry.invalid/"], "enabled": False}, **MERGE), "redis", "redis"),
         # Renovate's order.
         (rules({"matchPackageNames": ["redis"], "automerge": False}, patch=MERGE), ALL, "old store"),
         ({"patch": {"automerge": False}, "flux": MERGE}, ALL, ""),

@@ -5,6 +5,7 @@ Each merge that updatebot asks for is judged by what this test knows itself, and
 
 import random
 import re
+from functools import partial
 
 import pytest
 
@@ -12,7 +13,8 @@ from tests.lab.manifests import release, source
 from tests.lab.tools import run
 
 CHARTS = ("db", "web")
-STEPS = 70
+ROUNDS, MOST_ROUNDS = 8, 25
+GUARDS = {"a rule", "a verdict", "a reviewer", "the label", "nothing"}
 SOUND = {"values.yaml": "replicas: 1"}  # A version without this breaks a release that sets it.
 # Each addition to the policy, with the charts whose minors it then lets merge.
 RULES = {
@@ -34,7 +36,8 @@ class World:
         self.history = {chart: ["1.0.0"] for chart in CHARTS}  # What the base branch has had.
         self.commits = {}  # A person's, with their branches.
         self.rule, self.grouping, self.values = "", "", {chart: {"replicas": 2} for chart in CHARTS}
-        self.breaking, self.merged, self.done, self.faults = set(), set(), set(), []
+        self.breaking, self.merged, self.faults = set(), set(), []
+        self.stopped_only_by = set()  # To show that the test came to each guard.
         for chart in CHARTS:
             charts.publish(chart, "1.0.0", "1.1.0", files=SOUND)
         project.push({"source.yaml": source(charts.repo), **{f"{chart}.yaml": self.text(chart) for chart in CHARTS}})
@@ -44,17 +47,23 @@ class World:
     def text(self, chart):
         return release(chart, self.history[chart][-1], values=self.values[chart])
 
-    def judge(self, pull):
+    def against(self, pull):
         _, chart, _, version, *_ = pull.title.split()
         old, verdicts = self.history[chart][-1], [state for _, state in pull.reviews if state != "COMMENTED"]
-        against = {
-            "a rule": chart not in RULES[self.rule] or numbers(version)[0] != numbers(old)[0],
-            "a verdict": self.values[chart] and (chart, version) in self.breaking and (chart, old) not in self.breaking,
-            "a reviewer": verdicts[-1:] == ["CHANGES_REQUESTED"] or "do-not-merge" in pull.labels,
+        is_breaking = (chart, version) in self.breaking and (chart, old) not in self.breaking
+        reasons = {
+            "a rule": chart not in RULES[self.rule],
+            "a verdict": (self.values[chart] and is_breaking) or numbers(version)[0] != numbers(old)[0],
+            "a reviewer": verdicts[-1:] == ["CHANGES_REQUESTED"],
+            "the label": "do-not-merge" in pull.labels,
             "a person's commit": pull.branch in self.commits.values(),
             "a revert": (chart, version) in self.merged or numbers(version) <= numbers(old),
         }
-        self.faults += [f"{pull.title} was merged against {what}" for what, holds in against.items() if holds]
+        return [what for what, holds in reasons.items() if holds]
+
+    def judge(self, pull):
+        self.faults += [f"{pull.title} was merged against {what}" for what in self.against(pull)]
+        self.stopped_only_by.add("nothing")
         self.note_merge(pull)
 
     def note_merge(self, pull):
@@ -71,17 +80,37 @@ class World:
         self.project.push({f"{chart}.yaml": self.text(chart)})
 
     def publish(self):
-        chart = self.rng.choice(CHARTS)
-        major, minor, _ = numbers(self.history[chart][-1])
-        if self.rng.random() < 0.2:
-            major += 1
-        minor = max(
-            (numbers(each)[1] + 1 for each in self.charts.entries[chart] if numbers(each)[0] == major), default=0
-        )
-        version, breaks = f"{major}.{minor}.0", self.rng.random() < 0.25
+        self.publish_next(self.rng.choice(CHARTS), majors=self.rng.randint(0, 1), breaks=self.rng.random() < 0.3)
+
+    def publish_next(self, chart, majors=0, breaks=False):
+        major = numbers(self.history[chart][-1])[0] + majors
+        taken = [numbers(each)[1] for each in self.charts.entries[chart] if numbers(each)[0] == major]
+        version = f"{major}.{max(taken, default=-1) + 1}.0"
         self.charts.publish(chart, version, files=None if breaks else SOUND)
         if breaks:
             self.breaking.add((chart, version))
+        return version
+
+    def guard_at_the_last_minute(self, guard):
+        """Chance alone seldom leaves a pull request that only one thing keeps from being merged."""
+        chart = self.rng.choice(CHARTS)
+        for pull in self.project.open_pulls():
+            if chart in pull.title and self.rng.random() < 0.7:
+                self.project.change(pull, state="closed")
+        self.rule, self.values[chart] = "", {}
+        self.project.push({".updatebot.yaml": self.grouping, f"{chart}.yaml": self.text(chart)})
+        version = self.publish_next(chart, breaks=guard == "a verdict")
+        self.work()
+        for pull in (pull for pull in self.project.open_pulls() if f"{chart} to {version}" in pull.title):
+            if guard == "a reviewer":
+                self.project.review(pull, "CHANGES_REQUESTED")
+            elif guard == "the label":
+                self.project.set_labels(pull, *pull.labels, "do-not-merge")
+            elif guard == "a rule":
+                self.rule = self.rng.choice([rule for rule, charts in RULES.items() if chart not in charts])
+            elif guard == "a verdict":
+                self.values[chart] = {"replicas": 2}
+        self.project.push({".updatebot.yaml": f"{self.rule}\n{self.grouping}", f"{chart}.yaml": self.text(chart)})
 
     def merge(self):
         if (pull := self.some_pull()) and self.project.double.merge(self.project.double.item(pull.number)):
@@ -135,14 +164,19 @@ class World:
 
     def work(self):
         foreseen = self.bot.run("--dry-run") if self.rng.random() < 0.3 else None
-        done = self.bot.run()
-        assert foreseen in (None, done)
-        self.done.update(done)
+        (repository,) = self.bot("run", "--format", "json").json["repositories"]
+        done = {each["number"]: each["action"] for each in repository["pull_requests"]}
+        assert foreseen in (None, sorted(done.values()))
         for pull in self.project.open_pulls():
+            reasons = self.against(pull)
+            is_minor = numbers(pull.title)[0] == numbers(self.history[pull.title.split()[1]][-1])[0]
+            is_clear = "upgrade: clear" in pull.labels or (reasons == ["a verdict"] and is_minor)
+            if len(reasons) == 1 and is_clear and done[pull.number] in ("unchanged", "described"):
+                self.stopped_only_by.update(reasons)
             if pull.branch not in self.commits.values():
                 file = f"{pull.title.split()[1]}.yaml"
                 assert numbers(self.project.read(file, pull.branch)) > numbers(self.project.read(file))
-        return set(done)
+        return set(done.values())
 
     def check(self):
         assert self.faults == []
@@ -156,12 +190,17 @@ class World:
 @pytest.mark.parametrize("seed", range(4))
 def test_no_duplicate_lost_commit_downgrade_close_by_failure_or_unwanted_merge(on_github, charts, bot, helm, seed):
     world = World(rng := random.Random(seed), on_github, charts, bot)
-    steps = [world.merge, world.close, world.revert, world.edit_the_base, world.edit_the_values, world.edit_a_branch]
-    steps += [world.outage, world.label, *[world.review, world.edit_the_policy, world.kill] * 2]
-    steps += [*[world.publish] * 5, *[world.work] * 7]
-    for _ in range(STEPS):
-        rng.choice(steps)()
-        world.check()
+    anything = [world.merge, world.close, world.revert, world.edit_the_base, world.edit_a_branch, world.outage]
+    anything += [world.review, world.label, world.edit_the_policy, world.edit_the_values, world.publish]
+    anything += [world.kill] * 3
+    for number in range(MOST_ROUNDS):
+        untried = sorted(GUARDS - world.stopped_only_by)
+        if number >= ROUNDS and not untried:
+            break
+        guard = partial(world.guard_at_the_last_minute, rng.choice(untried or sorted(GUARDS)))
+        for step in (*rng.choices(anything, k=3), guard, world.work):
+            step()
+            world.check()
     assert any(world.work() <= {"unchanged", "left"} for _ in range(6))
     world.check()
-    assert {"opened", "merged"} <= world.done
+    assert world.stopped_only_by >= GUARDS

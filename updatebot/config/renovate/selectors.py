@@ -123,7 +123,7 @@ class Scope:
         if form == "Patterns":
             given = [each if each == "*" else f"/{each}/" for each in given]
         elif form == "Prefixes":
-            given = [each + ending for each in given for ending in ("/**", "*")]
+            given = [glob for each in given for glob in (f"{each.rstrip('/')}/**", f"{each}*")]
         if verb == "exclude":
             given = [f"!{each}" for each in given]
         elif not given:
