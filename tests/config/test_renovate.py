@@ -218,6 +218,11 @@ def test_the_output_says_first_where_automerge_was_lost_and_accounts_for_every_r
     bot("config", "validate", cwd=lay_out(repo, {".updatebot.yaml": done.stdout}))
 
 
+def test_an_escaped_emoji_stays_one_character(repo, bot):
+    lay_out(repo, {"renovate.json": json.dumps({"labels": ["🤖"]})})
+    assert yaml.safe_load(bot("config", "import-renovate", repo).stdout)["labels"] == ["🤖"]
+
+
 @pytest.mark.parametrize("broken", ["renovate.json", "mine.json"])
 def test_broken_json_is_named_with_its_line(repo, bot, broken):
     lay_out(repo, {"renovate.json": '{"extends": ["./mine"]}'} | {broken: '{\n"a": 1\n"b": 2}'})

@@ -80,11 +80,12 @@ class Chooser:
             moves += [choice.move] if choice.move else []
             choices.insert(0, choice)
             paused += self._paused(stand, levels, choice)
+        newest_held = (choice.held[0] for choice in choices if choice.held)
+        reason = "; ".join(dict.fromkeys(hold.reason for held in newest_held for hold in held.holds))
         outcome = Outcome(
             pin,
-            "outdated" if moves else "held" if any(choice.held for choice in choices) else "current",
-            "; ".join(dict.fromkeys(hold.reason for each in choices if each.held for hold in each.held[0].holds))
-            or None,
+            "outdated" if moves else "held" if reason else "current",
+            reason or None,
             tuple(moves),
             newest=(newer[0] if newer else standing).text,
             standing=standing.text,
@@ -142,11 +143,9 @@ class Chooser:
             is_wanted = all(hold.is_wait for hold in holds) and not is_moot
             holds += self._holds.by_age(candidate, versions[number + 1 : number + _DATES_AT_ONCE], look_up=is_wanted)
             if move and not holds:
-                digest = (
-                    self._holds.digest(stand.spellings(version)) if stand.pin.digest or adds_digest(candidate) else ""
-                )
-                move = replace(move, digest=digest, separate_patch=separate_patch)
-                choice.move = self._holds.with_past(move, candidate)
+                if stand.pin.digest or adds_digest(candidate):
+                    move = replace(move, digest=self._holds.digest(stand.spellings(version)))
+                choice.move = self._holds.with_past(replace(move, separate_patch=separate_patch), candidate)
                 break
             choice.held.append(_held(candidate, holds))
             if move and is_wanted and all(hold.is_wait for hold in holds):

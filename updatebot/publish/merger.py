@@ -9,7 +9,7 @@ from functools import cached_property
 
 from updatebot.config.rules import Rules
 from updatebot.git import Git
-from updatebot.model import Link, Obstacle, Parent, Pin, Proposal, parent_versions
+from updatebot.model import Link, Obstacle, Pin, Proposal, parent_versions
 from updatebot.publish import automerge, marker
 from updatebot.publish.act import Published, as_a_warning
 from updatebot.publish.branches import trial_merge
@@ -88,17 +88,16 @@ class Merger:
         if obstacles or action.verb in ("open", "rebuild") or action.retarget:
             return obstacles or [automerge.JUST_CHANGED]
         head = self.situation.branches[request.branch].head
-        if obstacles := self._asked_of_the_forge(proposal, request, head):
-            return obstacles
-        # Two merges that each raise one parent chart would merge cleanly, and give two contents one version.
-        commit = (
-            None
-            if self._raised & parent_versions(proposal.moves).keys()
-            else trial_merge(self.git, self.base_commit, head)
-        )
-        if not commit:
+        return self._asked_of_the_forge(proposal, request, head) or self._merge(place, proposal, request, head)
+
+    def _merge(self, place: int, proposal: Proposal, request: PullRequest, head: str) -> list[Obstacle]:
+        commit = trial_merge(self.git, self.base_commit, head)
+        # Two that each raise one parent chart would merge cleanly, and give two contents one version.
+        raised = {parent for earlier in self._merged.values() for parent in parent_versions(earlier.moves)}
+        if not commit or not raised.isdisjoint(parent_versions(proposal.moves)):
             return [automerge.overtaken([self._link(other) for other in self._merged])]
-        if refusal := self.forge.refusal(request) if self.dry_run else self.forge.merge(replace(request, head=head)):
+        refusal = self.forge.refusal(request) if self.dry_run else self.forge.merge(replace(request, head=head))
+        if refusal:
             return [automerge.refused(refusal)]
         self.base_commit, self._merged[place] = commit, proposal
         return []
@@ -113,10 +112,6 @@ class Merger:
             *automerge.in_reviews(objectors, earlier),
             *automerge.in_checks(checks, proposal.needs_checks),
         ]
-
-    @property
-    def _raised(self) -> set[Parent]:
-        return {parent for proposal in self._merged.values() for parent in parent_versions(proposal.moves)}
 
     def _rule_asks(self, record: Record) -> bool:
         for offer in record.marker.offers if record.marker else ():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import posixpath
 import re
 from collections.abc import Collection, Sequence
@@ -40,7 +41,8 @@ def parse(name: str, data: bytes) -> Config:
     import json5
 
     try:
-        source = json5.loads(File(name, data).content)
+        # json5 leaves an escaped emoji as two halves, which json joins.
+        source = json.loads(json.dumps(json5.loads(File(name, data).content)))
     except Unreadable as error:
         raise ConfigError(str(error)) from None
     except (ValueError, RecursionError) as error:

@@ -78,7 +78,7 @@ def restrictions(settings: SettingsData) -> SettingsData:
 
     def restricts(key: str, value: Any) -> bool:
         if key in ("labels", "add_labels"):
-            return any("merge" in label.lower() for label in value)
+            return any("merge" in str(label).lower() for label in as_list(value))
         if key in ("automerge", "automerge_without_checks", "prereleases"):
             return value in ("none", False)
         holds = ("ignore", "allowed", "min_age", "windows", "timezone", "approval", "draft", "one_at_a_time")
