@@ -83,7 +83,7 @@ def _body(
             box(f"retry:{each.number}", link(each.title, each.url)) for each in open_results
         ),
         "Not automerged": (
-            f"- {link(each.title, each.url)}: {' '.join(map(automerge.as_markdown, each.obstacles))}"
+            "\n  - ".join([f"- {link(each.title, each.url)}", *map(automerge.as_markdown, each.obstacles)])
             for each in open_results
             if each.obstacles
         ),
