@@ -67,12 +67,7 @@ class Checkout:
         return tree
 
     def head(self) -> str | None:
-        if self.commit:
-            return self.commit
-        return (
-            self._once("head", lambda: self.git.attempt("rev-parse", "-q", "--verify", "HEAD")[1].decode().strip())
-            or None
-        )
+        return self.commit or self._once("head", lambda: self.git.resolve("HEAD")) or None
 
     def change(self, commit: str) -> Change:
         """A fast-forward leaves a commit's own time as it was, so the time of the merge counts if it is later."""

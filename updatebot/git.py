@@ -66,6 +66,10 @@ class Git:
                 raise
         return process.returncode, output, " ".join(errors.decode(errors="replace").split())[-400:]
 
+    def resolve(self, ref: str) -> str:
+        """The commit that a ref names. Empty if there is none."""
+        return self.attempt("rev-parse", "--quiet", "--verify", ref)[1].decode().strip()
+
     def remote_names(self) -> set[str]:
         """OWNER/NAME, in lower case, of each remote that is on a forge."""
         urls = self.attempt("config", "--get-regexp", r"^remote\..*\.url$")[1].decode(errors="replace").split()[1::2]

@@ -331,8 +331,12 @@ class Proposal:
     @property
     def edits_hash(self) -> str:
         edits = sorted((m.pin.key, m.pin.version, m.text, m.digest, _locked(m)) for m in self.moves)
-        parents = sorted((parent.span.file, new) for parent, new in parent_versions(self.moves).items())
-        return fingerprint([*edits, *parents])
+        return fingerprint([*edits, *self.raised_parents])
+
+    @property
+    def raised_parents(self) -> list[tuple[str, str]]:
+        """The file and the new version of each parent chart that it raises."""
+        return sorted((parent.span.file, new) for parent, new in parent_versions(self.moves).items())
 
     @property
     def live_uses(self) -> list[Use]:

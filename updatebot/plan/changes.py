@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from updatebot.config.matching import written_version
 from updatebot.model import Failure, Listings, Move, Pin, Proposal, Use
 from updatebot.plan.candidates import Shelf
-from updatebot.versions import Version, level_of, parse_range, parse_version, published
+from updatebot.versions import Version, level_of, parse_range
 
 Change = tuple[Pin, Pin]  # Before and after, each with only the uses that changed.
 
@@ -57,5 +58,4 @@ def as_proposals(changes: Sequence[Change], listings: Listings) -> Iterator[Prop
 
 def _resolved(pin: Pin, listing: tuple[str, ...]) -> Version | None:
     use, wanted = pin.uses[0], parse_range(pin.version)
-    exact = parse_version(use.lock.version) if use.lock else published(pin.version)
-    return exact or (Shelf(listing, use.reading, True).resolve(wanted) if wanted else None)
+    return written_version(pin, use) or (Shelf(listing, use.reading, True).resolve(wanted) if wanted else None)

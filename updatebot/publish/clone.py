@@ -67,7 +67,7 @@ class Clone:
         if not (self.git.folder / "HEAD").exists():
             self.git.run("init", "--bare", "--quiet", "--template=")
         ref = _ref("bases", branch)
-        before = self._resolve(ref)
+        before = self.git.resolve(ref)
         specs = [f"+refs/heads/{branch}:{ref}", f"+refs/heads/{BRANCH_PREFIX}*:{REMOTE}{BRANCH_PREFIX}*"]
         try:
             self._remote.run("fetch", "-q", "--prune", "--no-tags", "--no-write-fetch-head", "--", self._url, *specs)
@@ -82,10 +82,7 @@ class Clone:
 
     def rewritten(self, branch: str) -> str:
         """What a branch was before the last force-push that this clone has seen. Empty if it has seen none."""
-        return self._resolve(_ref("rewritten", branch))
-
-    def _resolve(self, ref: str) -> str:
-        return self.git.attempt("rev-parse", "--quiet", "--verify", ref)[1].decode().strip()
+        return self.git.resolve(_ref("rewritten", branch))
 
     def contains(self, commit: str, ancestor: str) -> bool:
         return not self.git.attempt("merge-base", "--is-ancestor", "--end-of-options", ancestor, commit)[0]

@@ -25,7 +25,6 @@ from updatebot.model import (
     Use,
     Wanted,
     fingerprint,
-    parent_versions,
 )
 from updatebot.review import metadata, notes
 from updatebot.review.chart import Chart
@@ -76,8 +75,9 @@ class Reviewer:
             (m.pin.key, m.text, m.reverted, sorted({use.reconcile for use in m.pin.uses})) for m in proposal.moves
         ]
         promotions = dict.fromkeys(each for move in proposal.moves for each in move.promotions)
-        parents = sorted((parent.span.file, new) for parent, new in parent_versions(proposal.moves).items())
-        return fingerprint(upgrades, places, proposal.title, proposal.after, proposal.before, *promotions, *parents)
+        return fingerprint(
+            upgrades, places, proposal.title, proposal.after, proposal.before, *promotions, *proposal.raised_parents
+        )
 
     def can_supply(self, lacks: Collection[str]) -> bool:
         """Whether a review that lacked these parts may come out fuller now."""

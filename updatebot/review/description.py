@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 
 from updatebot.markdown import code, collapsed, escape, fenced, fit, link, quoted, table
-from updatebot.model import Description, Move, Promotion, Proposal, Verdict, parent_versions
+from updatebot.model import Description, Move, Promotion, Proposal, Verdict
 from updatebot.results import MARKS
 from updatebot.review.findings import Note, Upgrade, Weight
 from updatebot.versions import published
@@ -100,8 +100,7 @@ def _promotions(proposal: Proposal) -> str:
 
 
 def _parents(proposal: Proposal) -> str:
-    raised = parent_versions(proposal.moves).items()
-    return " ".join(f"The version in {code(parent.span.file)} goes to {code(new)}." for parent, new in raised)
+    return " ".join(f"The version in {code(file)} goes to {code(new)}." for file, new in proposal.raised_parents)
 
 
 def _order(proposal: Proposal) -> str:
