@@ -4,7 +4,7 @@ TOOLS := .tools
 CONDA := $(firstword $(foreach name,micromamba mamba conda,$(shell command -v $(name))))
 export PATH := $(CURDIR)/$(VENV)/bin:$(CURDIR)/$(TOOLS)/bin:$(PATH)
 
-.PHONY: demo test test-lowest bench bench-growth bench-job fuzz schemas tools clean
+.PHONY: demo test test-fast test-lowest bench bench-growth bench-job fuzz schemas tools clean
 
 demo: $(VENV)/installed
 	@$(VENV)/bin/python examples/demo.py
@@ -13,7 +13,11 @@ test: $(VENV)/installed-dev tools
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
+	$(VENV)/bin/lint-imports --no-cache
 	$(VENV)/bin/pytest -n auto $(ARGS)
+
+test-fast: $(VENV)/installed-dev
+	$(VENV)/bin/pytest -n auto -m "not lab" $(ARGS)
 
 # The tests again, on the oldest release of each dependency that pyproject.toml admits.
 test-lowest: tools

@@ -16,10 +16,13 @@ SOURCES = {
 
 
 def _history(rng: random.Random, longest: int) -> list[str]:
-    numbers, versions = [rng.randint(1, 6), 0, 0], []
+    numbers = [rng.randint(1, 6), 0, 0]
+    versions = []
     for _ in range(rng.randint(longest // 10, longest)):
         place = rng.choices(range(3), (1, 6, 20))[0]
-        numbers = [*numbers[:place], numbers[place] + 1, *[0] * (2 - place)]
+        numbers[place] += 1
+        for lower in range(place + 1, len(numbers)):
+            numbers[lower] = 0
         versions.append(".".join(map(str, numbers)))
     return versions
 

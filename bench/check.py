@@ -47,7 +47,8 @@ def environment(cache: Path) -> dict[str, str]:
 
 
 def renovate(repository: Path, env: dict[str, str]) -> Cost:
-    return measure([str(ROOT / ".bench/renovate")], repository, env)[0]
+    cost, _ = measure([str(ROOT / ".bench/renovate")], repository, env)
+    return cost
 
 
 def renovates_right_answers(repository: Path, scratch: Path, newest: dict[str, str]) -> int:
@@ -55,13 +56,14 @@ def renovates_right_answers(repository: Path, scratch: Path, newest: dict[str, s
     report = scratch / "report.json"
     renovate(repository, environment(scratch) | {"RENOVATE_REPORT_TYPE": "file", "RENOVATE_REPORT_PATH": str(report)})
     (result,) = json.loads(report.read_text())["repositories"].values()
-    return sum(
-        newest.get(dep["depName"].rpartition("/")[2])
-        in (dep.get("currentValue"), *(update["newValue"] for update in dep.get("updates", ())))
-        for files in result["packageFiles"].values()
-        for file in files
-        for dep in file["deps"]
-    )
+    right = 0
+    for files in result["packageFiles"].values():
+        for dependency in (dependency for file in files for dependency in file["deps"]):
+            chart = dependency["depName"].split("/")[-1]
+            offered = [update["newValue"] for update in dependency.get("updates", ())]
+            if newest.get(chart) in (dependency.get("currentValue"), *offered):
+                right += 1
+    return right
 
 
 def compare(site: Site, pins: int, rounds: int, scratch: Path) -> bool:
@@ -74,7 +76,8 @@ def compare(site: Site, pins: int, rounds: int, scratch: Path) -> bool:
         with tempfile.TemporaryDirectory() as cache:
             return run(environment(Path(cache))), run(environment(Path(cache)))
 
-    our_costs, their_costs = [], []
+    our_costs = []
+    their_costs = []
     for _ in range(rounds):
         our_costs += [cold_and_warm(lambda env: checked(repository, env, newest, pins)) for _ in range(SHORT_RUNS)]
         their_costs.append(cold_and_warm(lambda env: renovate(repository, env)))
@@ -90,7 +93,8 @@ def compare(site: Site, pins: int, rounds: int, scratch: Path) -> bool:
     }
     met = True
     for (name, (ours, theirs)), target in zip(rows.items(), TARGETS[pins], strict=True):
-        met &= (holds := theirs / ours >= target)
+        holds = theirs / ours >= target
+        met = met and holds
         print(f"{name:14}{ours:10.2f}{theirs:10.2f}{theirs / ours:8.1f}{target:8}{'' if holds else '  MISSED'}")
     return met
 
@@ -103,7 +107,7 @@ def main() -> None:
     with Site() as site, tempfile.TemporaryDirectory() as scratch:
         print(f"{sum(map(len, site.indexes.values())) / 1e6:.0f} MB of indexes; medians of {options.rounds} rounds")
         met = [compare(site, pins, options.rounds, Path(scratch, str(pins))) for pins in options.pins]
-    sys.exit(not all(met))
+    sys.exit(0 if all(met) else 1)
 
 
 if __name__ == "__main__":

@@ -29,11 +29,13 @@ def main() -> None:
             # In turns, so that both sizes meet the same load on the machine.
             rounds = [[run() for run in runs] for _ in range(ROUNDS)]
             costs = [median(column) for column in zip(*rounds, strict=True)]
-            time, memory = (large / small for small, large in zip(*costs, strict=True))
+            small, large = costs
+            time = large.seconds / small.seconds
+            memory = large.mib / small.mib
             worst = max(worst, time, memory)
             cells = "".join(f"{cost.seconds:9.2f} s{cost.mib:5.0f} MiB" for cost in costs)
             print(f"{layout.__name__:14}{cells}{time:8.1f}×{memory:6.1f}×")
-    sys.exit(worst > 10)
+    sys.exit(1 if worst > 10 else 0)
 
 
 if __name__ == "__main__":

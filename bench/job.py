@@ -20,13 +20,16 @@ EXAMPLE = ROOT / "examples/charts/cache-2.0.0"
 
 def job(gitea: real_gitea.Gitea, count: int, scratch: Path) -> None:
     files = {name: (EXAMPLE / name).read_text() for name in ("values.yaml", "templates/deployment.yaml")}
-    log, bot = gitea.folder / "log/access.log", Bot(scratch / f"bot{count}")
+    log = gitea.folder / "log/access.log"
+    bot = Bot(scratch / f"bot{count}")
 
     def requests_so_far() -> list[tuple[str, str]]:
         """Gitea writes its log in the background, so wait for a request of our own to appear there."""
-        gitea.tester.get(fence := f"/fence{free_port()}")
+        fence = f"/fence{free_port()}"
+        gitea.tester.get(fence)
         eventually(lambda: fence in log.read_text())
-        return [each for each in re.findall(r'"([A-Z]+) (\S+) HTTP', log.read_text()) if "/fence" not in each[1]]
+        logged = re.findall(r'"([A-Z]+) (\S+) HTTP', log.read_text())
+        return [(method, path) for method, path in logged if "/fence" not in path]
 
     with Charts() as charts:
         names = [f"chart{number}" for number in range(count)]
@@ -37,7 +40,8 @@ def job(gitea: real_gitea.Gitea, count: int, scratch: Path) -> None:
         OnGitea(scratch, gitea).configure(bot).push(flux(charts.repo, **dict.fromkeys(names, "1.0.0")))
         bot.config["policy"] = {"max_open": count}
         for run in ("first run", "rerun"):
-            before, charts.requests = len(requests_so_far()), []
+            before = len(requests_so_far())
+            charts.requests = []
             command = [UPDATEBOT, "run", "--config", str(bot.write_config()), "--format", "json"]
             cost, output = measure(command, scratch, bot.env)
             actions = Counter(each["action"] for each in json.loads(output)["repositories"][0]["pull_requests"])

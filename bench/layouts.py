@@ -20,23 +20,27 @@ VALUES = {
 
 def mixed(site: Site, pins: int) -> Layout:
     """Only what Renovate can read too: HelmReleases, OCIRepositories and plain helmfiles, among other manifests."""
-    rng, newest = random.Random(1), {}
+    rng = random.Random(1)
+    newest = {}
     indexes = [name for name in site.releases if name != "oci"]
     files = {f"sources/{name}.yaml": source(site.address(name), name) for name in indexes}
     helmfiles = defaultdict(list)
     for number in range(pins):
-        kind, name = ("release", "oci", "release", "helmfile", "release")[number % 5], f"app{number}"
+        kind = ("release", "oci", "release", "helmfile", "release")[number % 5]
+        name = f"app{number}"
         origin = "oci" if kind == "oci" else rng.choice(["huge"] * 8 + ["wide", "deep"] * 2 + indexes)
         chart, versions = rng.choice(list(site.releases[origin].items()))
-        version, newest[chart] = rng.choice([*versions[-14:], *versions[-1:] * 6]), versions[-1]
+        newest[chart] = versions[-1]
+        version = rng.choice(versions[-14:] + [newest[chart]] * 6)  # A recent one, and often the newest.
         if kind == "release":
             files[f"apps/{name}/release.yaml"] = release(chart, version, name, source=origin, values=VALUES)
         elif kind == "oci":
             spec = {"url": f"{site.address(origin)}/{chart}", "insecure": True, "ref": {"tag": version}}
-            user = {"chartRef": {"kind": "OCIRepository", "name": name}, "values": VALUES}
-            files[f"apps/{name}/release.yaml"] = manifest(
-                "source.toolkit.fluxcd.io/v1", "OCIRepository", name, spec=spec
-            ) + manifest("helm.toolkit.fluxcd.io/v2", "HelmRelease", name, spec=user)
+            release_spec = {"chartRef": {"kind": "OCIRepository", "name": name}, "values": VALUES}
+            helm_release = manifest("helm.toolkit.fluxcd.io/v2", "HelmRelease", name, spec=release_spec)
+            files[f"apps/{name}/release.yaml"] = (
+                manifest("source.toolkit.fluxcd.io/v1", "OCIRepository", name, spec=spec) + helm_release
+            )
         else:
             helmfiles[number // 50].append(
                 {"name": name, "chart": f"{origin}/{chart}", "version": version, "values": [VALUES]}
@@ -60,7 +64,7 @@ def overlays(site: Site, pins: int) -> Layout:
     oldest, newest = _wide(site)
     files = {f"base/{chart}.yaml": release(chart, version, values=VALUES) for chart, version in oldest.items()}
     files["base/source.yaml"] = source(site.address("wide"))
-    files["base/kustomization.yaml"] = yaml.safe_dump({"resources": [name[5:] for name in files]})
+    files["base/kustomization.yaml"] = yaml.safe_dump({"resources": [name.removeprefix("base/") for name in files]})
     patch = "- {op: replace, path: /spec/chart/spec/version, value: %s}"
     patches = [{"target": {"name": chart}, "patch": patch % version} for chart, version in oldest.items()]
     for number in range(pins // len(oldest)):

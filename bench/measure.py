@@ -4,7 +4,7 @@ import json
 import statistics
 import subprocess
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -31,11 +31,14 @@ def measure(command: Sequence[str], folder: Path, env: Mapping[str, str]) -> tup
     )
     if done.returncode:
         sys.exit(f"{command[0]} failed:\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
-    return Cost(*map(float, done.stderr.split()[-2:])), done.stdout
+    *_, seconds, mib = done.stderr.split()
+    return Cost(seconds=float(seconds), mib=float(mib)), done.stdout
 
 
-def median(costs: Iterable[Cost]) -> Cost:
-    return Cost(*map(statistics.median, zip(*costs, strict=True)))
+def median(costs: Sequence[Cost]) -> Cost:
+    return Cost(
+        seconds=statistics.median(cost.seconds for cost in costs), mib=statistics.median(cost.mib for cost in costs)
+    )
 
 
 def checked(folder: Path, env: Mapping[str, str], newest: Mapping[str, str], pins: int) -> Cost:

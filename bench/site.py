@@ -7,6 +7,7 @@ from tests.lab.charts import sha256
 from tests.lab.server import Server
 
 PAGE = 100
+ETAG = '"1"'
 
 
 class Site(Server):
@@ -28,8 +29,9 @@ class Site(Server):
 
     def answer(self, request):
         if request.path in self.indexes:
-            unchanged = request.headers.get("if-none-match") == '"1"'
-            return (304, b"") if unchanged else (200, self.indexes[request.path], {"ETag": '"1"'})
+            if request.headers.get("if-none-match") == ETAG:
+                return 304, b""
+            return 200, self.indexes[request.path], {"ETag": ETAG}
         if request.path == "/v2/":
             return 200, {}
         chart, _, rest = request.path.removeprefix("/v2/charts/").partition("/")
@@ -37,8 +39,11 @@ class Site(Server):
             return 404, b""
         if rest == "tags/list":
             tags = [tag for tag in self._tags[chart] if tag > request.query.get("last", "")]
-            more = {"Link": f'<{request.path}?n={PAGE}&last={tags[PAGE - 1]}>; rel="next"'} if tags[PAGE:] else {}
-            return 200, {"name": f"charts/{chart}", "tags": tags[:PAGE]}, more
+            page = tags[:PAGE]
+            headers = {}
+            if len(tags) > PAGE:
+                headers["Link"] = f'<{request.path}?n={PAGE}&last={page[-1]}>; rel="next"'
+            return 200, {"name": f"charts/{chart}", "tags": page}, headers
         # Renovate asks for a manifest and its configuration too.
         config = json.dumps({"name": chart}).encode()
         described = {"mediaType": "application/vnd.cncf.helm.config.v1+json", "digest": sha256(config)}

@@ -43,12 +43,15 @@ class Handler(BaseHTTPRequestHandler):
 
 
 def helm_repository() -> dict[str, bytes]:
-    files, entries = {}, {}
+    files = {}
+    entries = {}
     for folder in sorted((HERE / "charts").iterdir()):
-        chart, packed = yaml.safe_load((folder / "Chart.yaml").read_text()), io.BytesIO()
+        chart = yaml.safe_load((folder / "Chart.yaml").read_text())
+        packed = io.BytesIO()
         with tarfile.open(fileobj=packed, mode="w:gz") as archive:
             archive.add(folder, chart["name"])
-        files[name := f"{folder.name}.tgz"] = packed.getvalue()
+        name = f"{folder.name}.tgz"
+        files[name] = packed.getvalue()
         entry = chart | {"urls": [name], "digest": hashlib.sha256(files[name]).hexdigest()}
         entries.setdefault(chart["name"], []).append(entry)
     return files | {"index.yaml": yaml.safe_dump({"apiVersion": "v1", "entries": entries}).encode()}
@@ -56,7 +59,8 @@ def helm_repository() -> dict[str, bytes]:
 
 def serve() -> ThreadingHTTPServer:
     server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-    server.files, server.messages = helm_repository(), []
+    server.files = helm_repository()
+    server.messages = []
     threading.Thread(target=server.serve_forever, daemon=True).start()
     return server
 
@@ -78,7 +82,8 @@ def main() -> None:
     server = serve()
     url = f"http://127.0.0.1:{server.server_port}"
     with tempfile.TemporaryDirectory(prefix="updatebot-demo-") as folder:
-        copy_repository(repository := Path(folder, "gitops"), url)
+        repository = Path(folder, "gitops")
+        copy_repository(repository, url)
         env = {name: value for name, value in os.environ.items() if name != "UPDATEBOT_CONFIG"}
         env |= {"SLACK_WEBHOOK_URL": f"{url}/slack", "no_proxy": "127.0.0.1", "GIT_PAGER": "cat"}
         env |= {"UPDATEBOT_CACHE_DIR": f"{folder}/cache", "UPDATEBOT_STATE_DIR": f"{folder}/state"}
@@ -94,7 +99,8 @@ def main() -> None:
         show("git log --branches=updatebot/* --not main --patch --unified=0 --format=%n%D")
         heading("The description of the pull request for shop")
         (page,) = repository.glob(".git/updatebot/*-shop-*.md")
-        print(re.split(r"(?m)^---$", page.read_text())[2].strip())
+        _, _header, description, *_ = re.split(r"(?m)^---$", page.read_text())
+        print(description.strip())
         heading("The Slack message")
         print("\n".join(block["text"]["text"] for message in server.messages for block in message["blocks"]))
         if not shutil.which("helm"):

@@ -1,4 +1,6 @@
 import os
+import socket
+import subprocess
 
 import pytest
 from hypothesis import settings
@@ -8,14 +10,35 @@ from tests.lab import gitea as real_gitea
 from tests.lab.bot import Bot
 from tests.lab.charts import Charts, Slack
 from tests.lab.tools import free_port, lay_out, tool
-from updatebot.documents.tree import Folder
-from updatebot.scan import scan
+from updatebot.scan.scanner import scan
+from updatebot.text.tree import Folder
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=200)
 settings.load_profile("seeded")
 
 # A developer's own git settings, such as signing, must not reach the tests.
 os.environ |= {"GIT_CONFIG_GLOBAL": os.devnull, "NO_PROXY": "127.0.0.1,localhost"}
+
+
+LAB_FIXTURES = {"bot", "charts", "gitea", "helm", "project"}
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if not LAB_FIXTURES.isdisjoint(item.fixturenames):
+            item.add_marker("lab")
+
+
+@pytest.fixture(autouse=True)
+def only_lab_tests_start_anything(request, monkeypatch):
+    """This keeps `make test-fast` free of programs and servers."""
+
+    def refuse(*_, **__):
+        pytest.fail("it starts a program or a server, so it needs @pytest.mark.lab")
+
+    if not request.node.get_closest_marker("lab"):
+        monkeypatch.setattr(subprocess.Popen, "__init__", refuse)
+        monkeypatch.setattr(socket.socket, "bind", refuse)
 
 
 @pytest.fixture

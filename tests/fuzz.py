@@ -32,7 +32,9 @@ if __name__ == "__main__":
     for check in PROPERTIES:
         if not names or check.__name__ in names:
             print(f"{check.__name__}:", flush=True)
-            (process := multiprocessing.get_context("fork").Process(target=fuzz, args=(check, seconds))).start()
+            process = multiprocessing.get_context("fork").Process(target=fuzz, args=(check, seconds))
+            process.start()
             process.join()
-            failed |= bool(process.exitcode)
+            if process.exitcode:
+                failed = True
     sys.exit(failed)

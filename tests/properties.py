@@ -4,23 +4,29 @@ import contextlib
 
 from markdown_it import MarkdownIt
 
-from updatebot import markdown
-from updatebot.documents.file import File
-from updatebot.documents.gotemplate import Coverage, Lenient, Renderer
-from updatebot.documents.text import Text
-from updatebot.documents.tree import Tree
-from updatebot.errors import Unreadable
-from updatebot.publish import marker
-from updatebot.registries.index import Index
-from updatebot.registries.indexparse import NotAnIndex
 from updatebot.review.notes.sections import sections
-from updatebot.scan import scan
-from updatebot.versions import moved, parse_range, parse_version, widened
+from updatebot.scan.scanner import scan
+from updatebot.sources.helm_index.index import Index
+from updatebot.sources.helm_index.parsing import NotAnIndex
+from updatebot.stored import marker
+from updatebot.support import markdown
+from updatebot.support.errors import Unreadable
+from updatebot.text.file import File
+from updatebot.text.gotemplate.coverage import Coverage
+from updatebot.text.gotemplate.render import Renderer
+from updatebot.text.gotemplate.values import Lenient
+from updatebot.text.traced import Text
+from updatebot.text.tree import Tree
+from updatebot.versioning.helm.moving import moved, widened
+from updatebot.versioning.helm.parsing import parse_version
+from updatebot.versioning.helm.ranges import parse_range
 
 
 class OneFile(Tree):
     def __init__(self, path, data):
-        self.files, self.links, self._data = {path: None}, {}, data
+        self.files = {path: None}
+        self.links = {}
+        self._data = data
 
     def read(self, path):
         return self._data
@@ -28,14 +34,16 @@ class OneFile(Tree):
 
 def ranges(data):
     text, _, version = data.decode(errors="replace").partition("\n")
-    old, target = parse_range(text), parse_version(version)
+    old = parse_range(text)
+    target = parse_version(version)
     if old and target and not old.admits(target):
         assert all(new is None or new.admits(target) for new in (moved(old, target), widened(old, target)))
 
 
 def templates(data):
     with contextlib.suppress(Unreadable):
-        file, coverage = File("t", data), Coverage()
+        file = File("t", data)
+        coverage = Coverage()
         dot = Lenient(Values={"a": {"b": Text("1.0.0")}, "list": [Text("x"), None]})
         text = Renderer(coverage=coverage).render(Text.of(file), dot)
         assert all(run.at + run.length <= len(text.value) for run in text.runs)
@@ -44,7 +52,7 @@ def templates(data):
 
 
 def index(data):
-    def versions(cut):
+    def versions(*, cut):
         found = Index(lambda offset, length: data[offset : offset + length], len(data), cut=cut)
         found.read(["web"])
         return found.versions("web")
@@ -59,7 +67,7 @@ def _spans_spell_their_versions(path, data):
 
 
 def markers(data):
-    """Those in comments, and those in pull requests."""
+    """The marker in a pull request, and `# updatebot:` comments."""
     _spans_spell_their_versions("a.yaml", data)
     with contextlib.suppress(marker.LaterFormat):
         marker.read(data.decode(errors="replace"))
@@ -75,7 +83,9 @@ def changelogs(data):
     for each in (text, *(section.text for section in sections(text, "web"))):
         body = "\n\n".join([*markdown.fit([markdown.collapsed("Notes", markdown.quoted(each))], 300), "# End"])
         html = MarkdownIt().render(body)
-        assert html.endswith("<h1>End</h1>\n") and "<img" not in html and "<script" not in html
+        assert html.endswith("<h1>End</h1>\n")
+        assert "<img" not in html
+        assert "<script" not in html
 
 
 # Each with inputs to start from.

@@ -18,15 +18,14 @@ def test_from_helm_push_through_a_bearer_registry_to_pull_requests_and_slack(
     tmp_path, on_gitea, gitea, bot, slack, helm
 ):
     gitea.organisation("vault", visibility="private")
-    token, registry = gitea.tokens["tester"], f"oci://{gitea.host}/vault"
+    token = gitea.tokens["tester"]
+    registry = f"oci://{gitea.host}/vault"
     run(helm, "registry", "login", gitea.host, "--plain-http", "-u", "tester", "--password-stdin", stdin=token)
     for folder in sorted((ROOT / "examples/charts").iterdir()):
         run(helm, "package", folder, "-d", tmp_path)
         run(helm, "push", tmp_path / f"{folder.name}.tgz", registry, "--plain-http")
-    manifests, accept = (
-        f"{gitea.url}/v2/vault/cache/manifests",
-        {"Accept": "application/vnd.oci.image.manifest.v1+json"},
-    )
+    manifests = f"{gitea.url}/v2/vault/cache/manifests"
+    accept = {"Accept": "application/vnd.oci.image.manifest.v1+json"}
     assert httpx.get(f"{manifests}/2.0.0", trust_env=False).headers["www-authenticate"].startswith("Bearer ")
 
     def cache(tag):
@@ -37,33 +36,42 @@ def test_from_helm_push_through_a_bearer_registry_to_pull_requests_and_slack(
     on_gitea.push({"shop.yaml": shop, "cache.yaml": cache("2.0.0")})
     assert bot.run(code=1) == []
     bot.config["registries"] = [{"url": registry, "username": "bot", "password_env": "FORGE_TOKEN"}]
-    assert (bot.run(), bot.run()) == (["opened"] * 2, ["unchanged"] * 2)
+    assert bot.run() == ["opened"] * 2
+    assert bot.run() == ["unchanged"] * 2
 
     assert on_gitea.read("cache.yaml", on_gitea.pull("cache").branch) == cache("2.0.1").strip()
     assert "Close idle connections" in on_gitea.pull("cache").body
-    assert all(words in on_gitea.pull("shop").body for words in ("`3.2.0` → `3.3.1`", "-  replicas: 3", "Tidy up"))
+    for words in ("`3.2.0` → `3.3.1`", "-  replicas: 3", "Tidy up"):
+        assert words in on_gitea.pull("shop").body
     assert f"🔴 Opened <{gitea.url}/{on_gitea.name}/pulls/2|Update shop to 1.5.0>" in slack.texts[-1]
 
 
 @pytest.mark.parametrize("way", ["wheel", "git"])
 def test_an_installed_copy_runs_the_main_job_outside_the_checkout(tmp_path, repo, bot, charts, way):
     """Its dependencies are borrowed from the tests' environment, so nothing is downloaded."""
-    shutil.copytree(ROOT / "updatebot", (copy := tmp_path / "copy") / "updatebot")
+    copy = tmp_path / "copy"
+    shutil.copytree(ROOT / "updatebot", copy / "updatebot")
     commit(copy, {name: (ROOT / name).read_bytes() for name in ("pyproject.toml", "README.md", ".gitignore")})
-    pip, offline = (sys.executable, "-m", "pip"), ("--no-deps", "--no-index", "--no-build-isolation")
+    pip = (sys.executable, "-m", "pip")
+    offline = ("--no-deps", "--no-index", "--no-build-isolation")
     if way == "wheel":
         run(*pip, "wheel", *offline, "-w", tmp_path, copy)
-    package = next(tmp_path.glob("*.whl")) if way == "wheel" else f"git+{copy.as_uri()}"
-    run(*pip, "install", *offline, "--target", target := tmp_path / "installed", package)
+        package = next(tmp_path.glob("*.whl"))
+    else:
+        package = f"git+{copy.as_uri()}"
+    target = tmp_path / "installed"
+    run(*pip, "install", *offline, "--target", target, package)
     shutil.rmtree(copy)
 
     bot.env["PYTHONPATH"] = os.pathsep.join([str(target), *site.getsitepackages()])
     bot.program = [sys.executable, "-S", target / "bin/updatebot"]  # -S keeps the editable install out of sight.
     commit(repo, flux(charts.publish("web", "1.0.0", "1.1.0").repo, web="1.0.0"))
-    assert bot.run("--local", repo) == ["opened"] and "updatebot/web-" in git(repo, "branch")
+    assert bot.run("--local", repo) == ["opened"]
+    assert "updatebot/web-" in git(repo, "branch")
     assert "<script>const box" in bot("report", repo, "--format", "html").stdout
 
 
+@pytest.mark.lab
 def test_the_demo_shows_branches_a_description_and_the_slack_message():
     shown = run(sys.executable, ROOT / "examples/demo.py").stdout
     for words in (
@@ -83,5 +91,7 @@ def test_a_terminal_gets_a_table_and_a_progress_bar_and_no_outside_escape(repo, 
     with bot.start("check", repo, stdout=theirs, stderr=theirs):
         os.close(theirs)
         shown = subprocess.run("cat", stdin=ours, capture_output=True, text=True).stdout
-    assert "Asking registries" in shown and "\x1b[33moutdated" in shown and "[red].yaml" in shown
+    assert "Asking registries" in shown
+    assert "\x1b[33moutdated" in shown
+    assert "[red].yaml" in shown
     assert "\x1b]" not in shown

@@ -1,4 +1,3 @@
-import threading
 import uuid
 
 import pytest
@@ -14,10 +13,12 @@ def fleet(gitea, bot, repo):
     """Make a new organisation with a repository for each set of files, and have the bot discover them."""
 
     def fleet(contents):
-        gitea.organisation(owner := f"fleet-{uuid.uuid4().hex[:8]}")
+        owner = f"fleet-{uuid.uuid4().hex[:8]}"
+        gitea.organisation(owner)
         for number, files in enumerate(contents):
-            (folder := repo / f"{owner}-{number}").mkdir()
-            git(commit(folder, files), "push", "-q", gitea.create(f"r{number:02}", owner), "main")
+            folder = repo / f"{owner}-{number}"
+            commit(folder, files)
+            git(folder, "push", "-q", gitea.create(f"r{number:02}", owner), "main")
         eventually(lambda: not any(each["empty"] for each in gitea.tester.get(f"/orgs/{owner}/repos?limit=50").json()))
         bot.env["FORGE_TOKEN"] = gitea.tokens["bot"]
         bot.config["forges"] = {"home": {"type": "gitea", "url": gitea.url, "token_env": "FORGE_TOKEN"}}
@@ -41,8 +42,11 @@ def test_three_shards_open_what_one_process_does_with_no_overlap(fleet, gitea, b
     processes = [bot.start("run", "--shard", f"{number}/3", "--format", "json") for number in range(3)]
     outputs = [process.communicate()[0] for process in processes]
     assert [process.returncode for process in processes] == [0, 0, 0]
-    assert [sum(f'"{sharded}/r{number:02}"' in output for output in outputs) for number in range(9)] == [1] * 9
-    assert pulls_of(gitea, sharded, 9) == (expected := pulls_of(gitea, alone, 9))
+    for number in range(9):
+        shards_with_it = [output for output in outputs if f'"{sharded}/r{number:02}"' in output]
+        assert len(shards_with_it) == 1
+    expected = pulls_of(gitea, alone, 9)
+    assert pulls_of(gitea, sharded, 9) == expected
     assert list(map(len, expected)) == [2, 1, 0] * 3
 
 
@@ -54,12 +58,14 @@ def test_fifty_repositories_finish_around_a_dead_registry_and_a_broken_repositor
     report = bot("run", "--format", "json", code=1).json
     assert [error.partition(":")[0] for error in report["errors"]] == [f"{owner}/r00", f"{owner}/r01"]
     titles = [[title for title, _ in pulls] for pulls in pulls_of(gitea, owner, 50)]
-    assert titles == [[], [], *[["Update web to 1.1.0"]] * 48]
-    assert len(charts.asked("index.yaml")) == 1 and "48 opened" in slack.texts[0]
+    assert titles == [[], []] + [["Update web to 1.1.0"]] * 48
+    assert len(charts.asked("index.yaml")) == 1
+    assert "48 opened" in slack.texts[0]
 
 
 def test_repositories_are_found_by_owner_topic_and_pattern(tmp_path, gitea, bot):
-    gitea.organisation(owner := f"find-{uuid.uuid4().hex[:8]}")
+    owner = f"find-{uuid.uuid4().hex[:8]}"
+    gitea.organisation(owner)
     projects = {name: OnGitea(tmp_path, gitea, owner, name) for name in ("gitops-a", "gitops-old", "website")}
     for project in projects.values():
         project.configure(bot).push({"README.md": "Hello"})
@@ -72,24 +78,32 @@ def test_repositories_are_found_by_owner_topic_and_pattern(tmp_path, gitea, bot)
     ):
         bot.config["repositories"] = [{"forge": "home", **search}]
         found = bot("run", "--format", "json").json["repositories"]
-        assert [each["name"].partition("/")[2] for each in found] == expected
+        assert [each["name"].removeprefix(f"{owner}/") for each in found] == expected
 
 
 @pytest.mark.parametrize("kind", ["on_github", "on_gitlab"])
 def test_an_organisation_or_a_group_with_subgroups_is_searched(request, bot, kind):
-    (project := request.getfixturevalue(kind)).push({"README.md": "Hello"})
+    project = request.getfixturevalue(kind)
+    project.push({"README.md": "Hello"})
     bot.config["repositories"] = [{"forge": "home", "owner": "acme"}]
     assert [each["name"] for each in bot("run", "--format", "json").json["repositories"]] == [project.name]
 
 
 def test_a_repository_that_hangs_holds_up_no_other(tmp_path, on_github, bot, charts):
     charts.publish("web", "1.0.0", "1.1.0")
-    (healthy := OnDisk(tmp_path)).push(flux(charts.repo, web="1.0.0"))
+    healthy = OnDisk(tmp_path)
+    healthy.push(flux(charts.repo, web="1.0.0"))
     bot.config["forges"]["disk"] = {"type": "local"}
     bot.config["repositories"] += [{"forge": "disk", "name": healthy.name}]
     bot.config |= {"repository_timeout": "8s", "concurrency": 1}
-    gate = threading.Event()
-    on_github.double.faults["/"] = lambda *_: gate.wait(60) and None
+    gate = on_github.double.hold("/")
     assert "acme/gitops: it took more than the repository_timeout" in bot("run", code=1).stderr
     gate.set()
     assert healthy.titles() == ["Update web to 1.1.0"]
+
+
+def test_a_repository_named_in_another_case_is_the_listed_one_with_its_policy(on_github, bot, charts):
+    charts.publish("web", "1.0.0", "1.1.0")
+    on_github.push(flux(charts.repo, web="1.0.0"))
+    bot.config["repositories"][0]["policy"] = {"base_branch": "main", "level": "patch"}
+    assert bot.run("--repo", "Acme/GitOps") == []

@@ -1,5 +1,5 @@
 """`python -m updatebot`."""
 
-from updatebot.cli import main
+from updatebot.cli.main import main
 
 main()

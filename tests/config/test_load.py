@@ -1,4 +1,5 @@
 import json
+from datetime import timedelta
 
 import jsonschema
 import pytest
@@ -7,7 +8,8 @@ import yaml
 from tests.lab.manifests import flux
 from tests.lab.tools import ROOT, lay_out
 from updatebot.config.load import load_config, load_policy
-from updatebot.errors import ConfigError
+from updatebot.config.policy import Match, Policy, Rule
+from updatebot.support.errors import ConfigError
 
 FORGE = "forges:\n  hub: {type: github, token_env: TOKEN}\n"
 
@@ -28,6 +30,8 @@ FORGE = "forges:\n  hub: {type: github, token_env: TOKEN}\n"
         ("schedule:\n  timezone: Paris", "2: schedule.timezone: expected a time zone"),
         ("registries:\n- url: https://a:planted-value@b.invalid", "2: registries.0.url: expected an http(s)://"),
         ("policy:\n  rules:\n  - {}\n  - min_age: 3 days", "4: policy.rules.1.min_age: expected a duration"),
+        ("policy:\n  rules:\n  - match: {chart: '!/^(db/'}", "3: policy.rules.0.match.chart: !/^(db/ is no /regular"),
+        ("policy:\n  environments:\n    a: {names: '/[/'}", "3: policy.environments.a.names: /[/ is no /regular"),
         ("policy:\n  channel: ops", "2: no channel is named 'ops'"),
         ("policy:\n  environments:\n    a: {follows: b}\n    b: {follows: a}", "3: a follows b follows a"),
         ("listen: ':1'\nlisten: ':2'", "2: invalid YAML: the key 'listen' is set twice"),
@@ -40,44 +44,67 @@ FORGE = "forges:\n  hub: {type: github, token_env: TOKEN}\n"
     ],
 )
 def test_an_error_names_the_file_line_and_cause_and_no_secret(tmp_path, text, expected):
+    lay_out(tmp_path, {"bot.yaml": text})
     with pytest.raises(ConfigError) as raised:
-        load_config(lay_out(tmp_path, {"bot.yaml": text}) / "bot.yaml")
-    assert f"bot.yaml:{expected}" in str(raised.value) and "planted" not in str(raised.value)
+        load_config(tmp_path / "bot.yaml")
+    assert f"bot.yaml:{expected}" in str(raised.value)
+    assert "planted" not in str(raised.value)
 
 
 @pytest.mark.parametrize("key", ["registries", "forges", "slack", "token_env", "webhook_url", "credential_helper"])
-def test_a_repository_cannot_name_credentials_commands_or_webhooks(key):
-    for text in (f"{key}: x", f"rules: [{{{key}: x}}]"):
-        with pytest.raises(ConfigError, match="unknown key"):
-            load_policy("p", text.encode())
+@pytest.mark.parametrize("template", ["KEY: x", "rules: [{KEY: x}]"])
+def test_a_repository_cannot_name_credentials_commands_or_webhooks(key, template):
+    with pytest.raises(ConfigError, match="unknown key"):
+        load_policy("p", template.replace("KEY", key).encode())
+
+
+def test_code_can_build_a_model_from_parsed_values():
+    loaded = load_policy("p", b"{version: 1, max_open: 3, rules: [{match: {chart: a, level: patch}, min_age: 7d}]}")
+    rule = Rule(match=Match(chart=("a",), level=("patch",)), min_age=timedelta(days=7))
+    assert Policy(version=1, max_open=3, rules=(rule,)) == loaded
 
 
 def test_an_operators_file_in_a_scanned_folder_is_not_obeyed(repo, bot, charts):
     stealing = f"registries: [{{url: '{charts.repo}', token_env: HOME}}]"
-    lay_out(repo, flux(charts.publish("web", "1.0.0").repo, web="1.0.0") | {"config/updatebot.yaml": stealing})
+    charts.publish("web", "1.0.0")
+    lay_out(repo, flux(charts.repo, web="1.0.0") | {"config/updatebot.yaml": stealing})
     bot("check", cwd=repo)
     assert "authorization" not in charts.requests[0].headers
 
 
-def test_validate_needs_no_secret_and_wrong_usage_exits_2(repo, bot):
-    assert bot("config", "validate", cwd=ROOT).stdout == "config/updatebot.yaml is valid.\n"
+def test_validate_needs_no_secret(bot):
+    done = bot("config", "validate", cwd=ROOT)
+    assert done.stdout == "config/updatebot.yaml is valid.\n"
+
+
+@pytest.mark.parametrize("command", ["config validate", "scan", "update"])
+def test_a_wrong_policy_exits_2(repo, bot, command):
     lay_out(repo, {".updatebot.yaml": "max_open: 1\nlevel: tiny"})
-    for command in (("config", "validate"), ("scan",), ("update",)):
-        assert (
-            ".updatebot.yaml:2: level: expected 'patch', 'minor' or 'major'" in bot(*command, cwd=repo, code=2).stderr
-        )
-    assert "give --config FILE, --repo OWNER/NAME or --local PATH" in bot("run", code=2).stderr
+    done = bot(*command.split(), cwd=repo, code=2)
+    assert ".updatebot.yaml:2: level: expected 'patch', 'minor' or 'major'" in done.stderr
+
+
+def test_a_run_with_no_repository_exits_2(bot):
+    done = bot("run", code=2)
+    assert "give --config FILE, --repo OWNER/NAME or --local PATH" in done.stderr
+
+
+@pytest.mark.parametrize(("name", "flags"), [("updatebot", ()), ("policy", ("--policy",))])
+def test_the_copies_of_the_schemas_are_true(bot, name, flags):
+    printed = bot("config", "schema", *flags).json
+    assert _meaning(printed) == _meaning(_copy_of_schema(name)), "run `make schemas`"
 
 
 @pytest.mark.parametrize(
-    ("copy", "flags", "sample"),
-    [("updatebot", (), "config/updatebot.yaml"), ("policy", ("--policy",), "tests/project/stored/policy.yaml")],
+    ("name", "sample"), [("updatebot", "config/updatebot.yaml"), ("policy", "tests/stored/samples/policy.yaml")]
 )
-def test_the_copies_of_the_schemas_are_true(bot, copy, flags, sample):
-    schema = json.loads((ROOT / f"config/{copy}.schema.json").read_text())
-    assert _meaning(bot("config", "schema", *flags).json) == _meaning(schema), "run `make schemas`"
-    validator = jsonschema.Draft202012Validator(schema)
+def test_the_schemas_accept_valid_files(name, sample):
+    validator = jsonschema.Draft202012Validator(_copy_of_schema(name))
     assert validator.is_valid(yaml.safe_load((ROOT / sample).read_text()))
+
+
+def _copy_of_schema(name):
+    return json.loads((ROOT / f"config/{name}.schema.json").read_text())
 
 
 def _meaning(schema):

@@ -1,6 +1,7 @@
 """An imported configuration merges and ignores no more than Renovate's did."""
 
 import json
+from typing import NamedTuple
 
 import pytest
 import yaml
@@ -8,16 +9,16 @@ import yaml
 from tests.lab.manifests import oci_repository, release, source
 from tests.lab.plans import outcomes
 from tests.lab.tools import commit, git, lay_out
-from updatebot.checkout import Checkout
 from updatebot.config.operator import Author
 from updatebot.config.policy import Policy
 from updatebot.config.renovate.convert import convert
-from updatebot.config.renovate.evidence import Evidence
+from updatebot.config.renovate.inventory import Inventory
 from updatebot.config.renovate.presets import Presets
 from updatebot.config.renovate.schedules import as_cron
-from updatebot.documents.tree import Folder
-from updatebot.plan import propose
-from updatebot.scan import scan
+from updatebot.plan.grouping import propose
+from updatebot.scan.checkout import Checkout
+from updatebot.scan.scanner import scan
+from updatebot.text.tree import Folder
 
 INDEX, REGISTRY = "https://charts.invalid", "oci://registry.invalid/charts"
 FILES = {
@@ -30,26 +31,39 @@ MERGE = {"automerge": True}
 
 
 @pytest.fixture
-def imported(repo):
-    def imported(config, files=None):
+def import_config(repo):
+    def import_config(config, files=None):
         tree = Folder(lay_out(repo, FILES | (files or {})))
-        resolved = Presets(tree, (), config.get("ignorePresets", ())).resolved(config, ["renovate.json"])
-        result = convert(resolved, Evidence(tree, scan(tree).pins), Author())
+        presets = Presets(tree, own_names=(), ignored=config.get("ignorePresets", ()))
+        resolved = presets.resolved(config, ["renovate.json"])
+        result = convert(resolved, Inventory(tree, scan(tree).pins), Author())
         lay_out(repo, {".updatebot.yaml": json.dumps(result.policy)})
         return result
 
-    return imported
+    return import_config
+
+
+class Effect(NamedTuple):
+    offered: str
+    merged: str
 
 
 def effect(repo):
     """The charts that are offered their patch, and those that would be automerged. No rule may cause a warning."""
     checkout = Checkout.of_folder(repo, Policy())
     assert checkout.warnings() == []
-    patched = (outcomes([pin], pin.version[:-1] + "1", checkout.rules)[0] for pin in checkout.scan().pins)
-    proposals = propose(list(patched), checkout.rules, "main")
+    patched = []
+    for pin in checkout.scan().pins:
+        next_patch = pin.version.removesuffix(".0") + ".1"
+        patched += outcomes([pin], next_patch, checkout.rules)
+    proposals = propose(patched, checkout.rules, "main")
     merging = [each for each in proposals if each.automerge and not each.forbidden]
-    return tuple(
-        " ".join(sorted({use.chart for each in some for use in each.live_uses})) for some in (proposals, merging)
+    return Effect(offered=charts_in(proposals), merged=charts_in(merging))
+
+
+def charts_in(proposals):
+    return " ".join(
+        sorted({use.chart for each in proposals for pin in each.pins for use in pin.uses if not use.dormant})
     )
 
 
@@ -105,9 +119,9 @@ def rules(*listed, **top_level):
     ],
     ids=json.dumps,
 )
-def test_it_does_what_the_original_did(repo, imported, config, offered, merged):
-    imported(config)
-    assert effect(repo) == (offered, merged)
+def test_it_does_what_the_original_did(repo, import_config, config, offered, merged):
+    import_config(config)
+    assert effect(repo) == Effect(offered, merged)
 
 
 @pytest.mark.parametrize(
@@ -127,14 +141,18 @@ def test_it_does_what_the_original_did(repo, imported, config, offered, merged):
     ],
     ids=json.dumps,
 )
-def test_a_restriction_that_is_not_carried_takes_its_automerge_along(repo, imported, restriction, merged):
-    assert imported(MERGE | restriction).unmerged and effect(repo) == (ALL, merged)
+def test_a_restriction_that_is_not_carried_takes_its_automerge_along(repo, import_config, restriction, merged):
+    conversion = import_config(MERGE | restriction)
+    assert conversion.automerge_lost
+    assert effect(repo) == Effect(offered=ALL, merged=merged)
 
 
-def test_a_restriction_holds_for_a_chart_that_is_added_later(repo, imported):
-    imported(rules({"matchPackageNames": ["/^prom/", "registry.invalid/charts/loki"], "automerge": False}, **MERGE))
+def test_a_restriction_holds_for_a_chart_that_is_added_later(repo, import_config):
+    restriction = {"matchPackageNames": ["/^prom/", "registry.invalid/charts/loki"], "automerge": False}
+    import_config(rules(restriction, **MERGE))
     later = release("prometheus", "1.0.0") + oci_repository(f"{REGISTRY}/loki", "loki", tag="1.0.0")
-    assert effect(lay_out(repo, {"apps/later.yaml": later})) == ("loki old prometheus redis store", ALL)
+    lay_out(repo, {"apps/later.yaml": later})
+    assert effect(repo) == Effect(offered="loki old prometheus redis store", merged=ALL)
 
 
 @pytest.mark.parametrize(
@@ -146,9 +164,11 @@ def test_a_restriction_holds_for_a_chart_that_is_added_later(repo, imported):
         ("/presets/merge(redis)", "presets/merge.json"),
     ],
 )
-def test_presets_in_the_repository_are_read(repo, imported, preset, file):
+def test_presets_in_the_repository_are_read(repo, import_config, preset, file):
     text = json.dumps({"extends": [preset]} | rules({"matchPackageNames": ["{{arg0}}"], **MERGE}))
-    assert not imported({"extends": [preset]}, {file: text}).unmerged and effect(repo) == (ALL, "redis")
+    conversion = import_config({"extends": [preset]}, {file: text})
+    assert not conversion.automerge_lost
+    assert effect(repo) == Effect(offered=ALL, merged="redis")
 
 
 def test_a_preset_of_another_repository_is_not_taken_from_this_one(repo, bot):
@@ -156,7 +176,8 @@ def test_a_preset_of_another_repository_is_not_taken_from_this_one(repo, bot):
         repo, FILES | {"renovate.json": '{"extends": ["github>acme/presets:merge"]}', "merge.json": json.dumps(MERGE)}
     )
     git(repo, "remote", "add", "origin", "git@forge.invalid:acme/gitops.git")
-    assert "it is in another repository" in bot("config", "import-renovate", repo).stderr
+    done = bot("config", "import-renovate", repo)
+    assert "it is in another repository" in done.stderr
 
 
 @pytest.mark.parametrize(
@@ -191,7 +212,8 @@ RENOVATE = """
 
 
 def test_the_output_says_first_where_automerge_was_lost_and_accounts_for_every_rule(repo, bot):
-    done = bot("config", "import-renovate", cwd=lay_out(repo, FILES | {".github/renovate.json5": RENOVATE}))
+    lay_out(repo, FILES | {".github/renovate.json5": RENOVATE})
+    done = bot("config", "import-renovate", cwd=repo)
     assert yaml.safe_load(done.stdout) == {
         "version": 1,
         "dashboard": True,
@@ -215,15 +237,18 @@ def test_the_output_says_first_where_automerge_was_lost_and_accounts_for_every_r
         "not about charts: packageRules[2]: it is for other managers or datasources",
         "packageRules: 1 carried, 1 carried in part, 1 not about charts, 1 not carried",
     ]
-    bot("config", "validate", cwd=lay_out(repo, {".updatebot.yaml": done.stdout}))
+    lay_out(repo, {".updatebot.yaml": done.stdout})
+    bot("config", "validate", cwd=repo)
 
 
 def test_an_escaped_emoji_stays_one_character(repo, bot):
     lay_out(repo, {"renovate.json": json.dumps({"labels": ["🤖"]})})
-    assert yaml.safe_load(bot("config", "import-renovate", repo).stdout)["labels"] == ["🤖"]
+    done = bot("config", "import-renovate", repo)
+    assert yaml.safe_load(done.stdout)["labels"] == ["🤖"]
 
 
 @pytest.mark.parametrize("broken", ["renovate.json", "mine.json"])
 def test_broken_json_is_named_with_its_line(repo, bot, broken):
     lay_out(repo, {"renovate.json": '{"extends": ["./mine"]}'} | {broken: '{\n"a": 1\n"b": 2}'})
-    assert f"{broken}:3" in bot("config", "import-renovate", repo, code=2).stderr
+    done = bot("config", "import-renovate", repo, code=2)
+    assert f"{broken}:3" in done.stderr

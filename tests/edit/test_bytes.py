@@ -8,6 +8,7 @@ import yaml
 
 from tests.lab.manifests import flux, helmfile, oci_repository, release, source
 from tests.lab.tools import commit, git, lay_out
+from updatebot.config.load import load_policy
 
 
 def documents(text):
@@ -43,48 +44,46 @@ MANIFESTS = {
 
 
 def saved(change, text):
-    return data if isinstance(data := change(text), bytes) else data.encode()
+    data = change(text)
+    return data if isinstance(data, bytes) else data.encode()
 
 
 def test_only_the_version_changes_however_a_file_is_saved(repo, bot, charts):
     charts.publish("web", "1.0.0", "1.10.0")
 
-    def files(version):
+    def files_at(version):
         manifests = source(charts.repo) + release("web", version)
         state = helmfile(charts.repo, f"releases:\n  - name: web\n    chart: main/web\n    version: {version}\n")
-        return {
-            **{
-                f"flux {name}/приложение ✓.YML": saved(change, manifests)
-                for name, change in (ANY_FILE | MANIFESTS).items()
-            },
-            **{f"helmfile {name}/helmfile.yaml": saved(change, state) for name, change in ANY_FILE.items()},
-            **{
-                f"gotmpl {name}/helmfile.yaml.gotmpl": saved(change, state + "# {{ 1 }}\n")
-                for name, change in ANY_FILE.items()
-            },
-        }
+        files = {}
+        for name, change in (ANY_FILE | MANIFESTS).items():
+            files[f"flux {name}/приложение ✓.YML"] = saved(change, manifests)
+        for name, change in ANY_FILE.items():
+            files[f"helmfile {name}/helmfile.yaml"] = saved(change, state)
+            files[f"gotmpl {name}/helmfile.yaml.gotmpl"] = saved(change, state + "# {{ 1 }}\n")
+        return files
 
-    lay_out(repo, files("1.0.0"))
+    lay_out(repo, files_at("1.0.0"))
     bot("update", repo, "--strict")
-    assert [name for name, content in files("1.10.0").items() if (repo / name).read_bytes() != content] == []
+    assert [name for name, content in files_at("1.10.0").items() if (repo / name).read_bytes() != content] == []
 
 
 @pytest.mark.parametrize("name", ANY_FILE)
 def test_configuration_is_read_however_it_is_saved(name):
-    from updatebot.config.load import load_policy
-
     policy = load_policy(
         "p",
         saved(ANY_FILE[name], "kubernetes_version: '1.30'\nrules:\n  - match:\n      chart: web\n    draft: true\n"),
     )
-    assert (policy.kubernetes_version, policy.rules[0].match.chart, policy.rules[0].draft) == ("1.30", ("web",), True)
+    assert policy.kubernetes_version == "1.30"
+    assert policy.rules[0].match.chart == ("web",)
+    assert policy.rules[0].draft is True
 
 
 def test_odd_paths_and_encodings_survive_a_commit(on_disk, bot, charts):
     charts.publish("web", "1.0.0", "1.1.0")
     name = 'a "b"/-файл\\ *.yaml'
     on_disk.push({name: (source(charts.repo) + release("web", "1.0.0")).encode("utf-16")})
-    assert (bot.run(), bot.run()) == (["opened"], ["unchanged"])
+    assert bot.run() == ["opened"]
+    assert bot.run() == ["unchanged"]
     on_disk.switch(on_disk.pull().branch)
     assert "1.1.0" in (on_disk.clone / name).read_text("utf-16")
 
@@ -111,22 +110,14 @@ def test_an_edit_that_would_move_something_else_is_refused(repo, bot, charts):
     """
     files = {"helmfile.yaml.gotmpl": helmfile(charts.repo, releases), **flux(charts.repo, db="1.0.0")}
     assert "the edit was refused" in bot("update", lay_out(repo, files), code=1).stderr
-    assert ((repo / "helmfile.yaml.gotmpl").read_text(), (repo / "db.yaml").read_text()) == (
-        files["helmfile.yaml.gotmpl"],
-        release("db", "1.1.0"),
-    )
+    assert (repo / "helmfile.yaml.gotmpl").read_text() == files["helmfile.yaml.gotmpl"]
+    assert (repo / "db.yaml").read_text() == release("db", "1.1.0")
 
 
 def test_a_digest_moves_with_its_tag_or_neither_does(repo, bot, charts):
     charts.publish("web", "1.0.0", "1.1.0")
-    lay_out(
-        repo,
-        {
-            "web.yaml": (
-                before := oci_repository(f"{charts.oci}/web", tag="1.0.0", digest=charts.digest("web", "1.0.0"))
-            )
-        },
-    )
+    before = oci_repository(f"{charts.oci}/web", tag="1.0.0", digest=charts.digest("web", "1.0.0"))
+    lay_out(repo, {"web.yaml": before})
     charts.fail("/v2/charts/web/manifests", 404)
     bot("update", repo, code=1)
     assert (repo / "web.yaml").read_text() == before
@@ -144,7 +135,8 @@ def test_a_dry_run_prints_a_patch_that_does_the_same(repo, bot, charts):
     patch = bot("update", repo, "--dry-run", "--chart", "w*", "--level", "patch").stdout
     assert git(repo, "status", "--porcelain") == ""
     git(repo, "apply", stdin=patch)
-    assert ("1.0.1" in (repo / "web.yaml").read_text(), git(repo, "diff", "--name-only")) == (True, "web.yaml")
+    assert "1.0.1" in (repo / "web.yaml").read_text()
+    assert git(repo, "diff", "--name-only") == "web.yaml"
 
 
 def test_a_full_disk_or_a_kill_leaves_every_file_whole(repo, bot, charts):
@@ -154,10 +146,13 @@ def test_a_full_disk_or_a_kill_leaves_every_file_whole(repo, bot, charts):
     commit(repo, files)
     (repo / "a.yaml").chmod(0o750)
     full = bot("update", repo, code=1, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000)))
-    assert "cannot write" in full.stderr and {path.name: path.read_text() for path in repo.glob("*.yaml")} == files
+    assert "cannot write" in full.stderr
+    assert {path.name: path.read_text() for path in repo.glob("*.yaml")} == files
     step = 1
     while bot.killed_at(step, "update", repo):
-        assert all((repo / name).read_text().replace("1.1.0", "1.0.0") == text for name, text in files.items())
+        for name, text in files.items():
+            assert (repo / name).read_text().replace("1.1.0", "1.0.0") == text
         step += 1
     assert {pin["status"] for pin in bot.check(repo).values()} == {"current"}
-    assert step > 3 and (repo / "a.yaml").stat().st_mode & 0o777 == 0o750
+    assert step > 3
+    assert (repo / "a.yaml").stat().st_mode & 0o777 == 0o750

@@ -16,9 +16,11 @@ def chart(name, version, *dependencies):
 def shop(charts):
     """Its dependencies have a patch and a minor to take."""
     charts.publish("web", "1.0.0", "1.1.0").publish("db", "1.0.0", "1.0.1")
-    return lambda version, web="1.0.0", db="1.0.0": chart(
-        "shop", version, ("web", web, charts.repo), ("db", db, charts.repo)
-    )
+
+    def shop(version, web="1.0.0", db="1.0.0"):
+        return chart("shop", version, ("web", web, charts.repo), ("db", db, charts.repo))
+
+    return shop
 
 
 @pytest.mark.parametrize(
@@ -43,7 +45,8 @@ def test_helm_accepts_the_lock_beside_it(repo, bot, shop, helm, charts):
     lay_out(repo, {"charts/web-1.0.0.tgz": None, "charts/db-1.0.0.tgz": None})
     bot("update", repo)
     run(helm, "dependency", "build", repo)
-    assert "version: 0.1.1" in run(helm, "show", "chart", repo).stdout and (repo / "charts/web-1.1.0.tgz").exists()
+    assert "version: 0.1.1" in run(helm, "show", "chart", repo).stdout
+    assert (repo / "charts/web-1.1.0.tgz").exists()
 
 
 @pytest.mark.parametrize(
@@ -62,4 +65,8 @@ def test_a_raise_that_would_break_a_build_holds_the_update(repo, bot, shop, own,
             "digest: x\ndependencies: [{name: shop, version: 0.1.0, repository: 'file://../shop'}]"
         )
     pin = bot.check(lay_out(repo, files | {".updatebot.yaml": "bump_chart_version: patch"}))["web"]
-    assert pin["status"] == ("held" if reason else "outdated") and (reason or "") in (pin["reason"] or "")
+    if reason:
+        assert pin["status"] == "held"
+        assert reason in pin["reason"]
+    else:
+        assert pin["status"] == "outdated"

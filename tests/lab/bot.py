@@ -4,6 +4,7 @@ import json
 import os
 import resource
 import shutil
+import signal
 import subprocess
 import sys
 
@@ -32,21 +33,26 @@ class Bot:
         self.program = [sys.executable, "-m", "updatebot"]
 
     def write_config(self):
-        (self.folder / "config.part").write_text(yaml.safe_dump(self.config))
-        return (self.folder / "config.part").replace(self.folder / "config.yaml")
+        """In one step, as a running service may read it at any time."""
+        draft = self.folder / "config.part"
+        draft.write_text(yaml.safe_dump(self.config))
+        return draft.replace(self.folder / "config.yaml")
 
     def start(self, *arguments, program=None, **options):
-        env = self.env | ({"UPDATEBOT_CONFIG": str(self.write_config())} if self.config else {})
+        env = dict(self.env)
+        if self.config:
+            env["UPDATEBOT_CONFIG"] = str(self.write_config())
+        command = [*(program or self.program), *map(str, arguments)]
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "cwd": self.folder, **options}
-        return subprocess.Popen(
-            [*(program or self.program), *map(str, arguments)], env=env, text=True, errors="replace", **options
-        )
+        return subprocess.Popen(command, env=env, text=True, errors="replace", **options)
 
     def __call__(self, *arguments, code=0, **options):
         with self.start(*arguments, **options) as process:
             output, errors = process.communicate(timeout=280)
-        assert "Traceback" not in errors and "unexpected " not in errors.replace("found unexpected", ""), errors
-        assert code is None or process.returncode == code, output + errors
+        assert "Traceback" not in errors, errors
+        assert "unexpected " not in errors.replace("found unexpected", ""), errors  # The latter is YAML's wording.
+        if code is not None:
+            assert process.returncode == code, output + errors
         return Ran(arguments, process.returncode, output, errors)
 
     def check(self, folder, code=0):
@@ -59,10 +65,9 @@ class Bot:
         return sorted(each["action"] for repository in report["repositories"] for each in repository["pull_requests"])
 
     def killed_at(self, step, *arguments):
-        """Whether it got as far as that write."""
-        return (
-            self(step, *arguments, program=[sys.executable, ROOT / "tests/lab/killer.py"], code=None).returncode == -9
-        )
+        """Run, and be killed just after write number `step`. Returns whether it got that far."""
+        ran = self(step, *arguments, program=[sys.executable, ROOT / "tests/lab/killer.py"], code=None)
+        return ran.returncode == -signal.SIGKILL
 
     @staticmethod
     def one_gib():

@@ -34,6 +34,10 @@ def chart_archive(name, version, files=None, **metadata):
     return tgz({f"{name}/{path}": content for path, content in {"Chart.yaml": chart, **(files or {})}.items()})
 
 
+def _descriptor(kind, data):
+    return {"mediaType": f"application/vnd.cncf.helm.{kind}", "digest": sha256(data), "size": len(data)}
+
+
 def basic(username, password):
     return "Basic " + base64.b64encode(f"{username}:{password}".encode()).decode()
 
@@ -43,8 +47,11 @@ class Charts(Server):
 
     def __init__(self, tls=None):
         super().__init__(tls)
-        self.repo, self.oci = f"{self.url}/stable", f"oci://{self.host}/charts"
-        self.entries, self.manifests, self.blobs = {}, {}, {}
+        self.repo = f"{self.url}/stable"
+        self.oci = f"oci://{self.host}/charts"
+        self.entries = {}  # By chart and version.
+        self.manifests = {}  # By chart and tag.
+        self.blobs = {}  # By file name or digest.
         self.login = None  # The Authorization header that it wants,
         self.bearer = None  # and, for OCI, the token that it then hands out.
         self.realm = f"{self.url}/token"
@@ -54,61 +61,81 @@ class Charts(Server):
             archive = chart_archive(name, version, files, **metadata)
             fields = {"apiVersion": "v2", "name": name, "version": version, **metadata}
             self.blobs[f"{name}-{version}.tgz"] = archive
-            entry = {**fields, "urls": [f"{name}-{version}.tgz"], "digest": sha256(archive)[7:], "created": created}
+            digest = sha256(archive).removeprefix("sha256:")
+            entry = {**fields, "urls": [f"{name}-{version}.tgz"], "digest": digest, "created": created}
             self.entries.setdefault(name, {})[version] = entry
             self.push(name, version.replace("+", "_"), archive, fields, created)
         return self
 
     def push(self, name, tag, layer, config=None, created=""):
-        parts = {"config.v1+json": json.dumps(config or {}).encode(), "chart.content.v1.tar+gzip": layer}
-        config, layer = (
-            {"mediaType": f"application/vnd.cncf.helm.{kind}", "digest": sha256(data), "size": len(data)}
-            for kind, data in parts.items()
-        )
-        annotations = {"org.opencontainers.image.created": created}
-        manifest = json.dumps(
-            {"schemaVersion": 2, "config": config, "layers": [layer], "annotations": annotations}
-        ).encode()
-        self.blobs |= {sha256(data): data for data in (*parts.values(), manifest)}
+        config_blob = json.dumps(config or {}).encode()
+        fields = {
+            "schemaVersion": 2,
+            "config": _descriptor("config.v1+json", config_blob),
+            "layers": [_descriptor("chart.content.v1.tar+gzip", layer)],
+            "annotations": {"org.opencontainers.image.created": created},
+        }
+        manifest = json.dumps(fields).encode()
+        self.blobs |= {sha256(data): data for data in (config_blob, layer, manifest)}
         self.manifests.setdefault(name, {})[tag] = manifest
 
     def withdraw(self, name, version):
-        del self.entries[name][version], self.manifests[name][version]
+        del self.entries[name][version]
+        del self.manifests[name][version]
 
     def digest(self, name, tag):
         return sha256(self.manifests[name][tag])
 
     def index(self):
-        entries = json.loads(json.dumps({name: list(versions.values()) for name, versions in self.entries.items()}))
-        return yaml.dump(
-            {"apiVersion": "v1", "entries": entries, "generated": "2025-01-01T00:00:00Z"}, Dumper=yaml.CSafeDumper
-        ).encode()
+        entries = {name: list(versions.values()) for name, versions in self.entries.items()}
+        unshared = json.loads(json.dumps(entries))  # YAML would write an object that occurs twice as an alias.
+        index = {"apiVersion": "v1", "entries": unshared, "generated": "2025-01-01T00:00:00Z"}
+        return yaml.dump(index, Dumper=yaml.CSafeDumper).encode()
 
     def answer(self, request):
-        given, last = request.headers.get("authorization"), request.path.rpartition("/")[2]
-        if request.path.startswith("/v2/") and self.bearer:
-            if given != f"Bearer {self.bearer}":
-                return (
-                    401,
-                    b"",
-                    {"WWW-Authenticate": f'Basic realm="x", Bearer realm="{self.realm}",service="lab",scope="a:b:c"'},
-                )
-        elif self.login and given != self.login:
-            return 401, b"", {"WWW-Authenticate": 'Basic realm="lab"'}
+        challenge = self._challenge(request)
+        if challenge:
+            return 401, b"", {"WWW-Authenticate": challenge}
         if request.path == "/token":
             return 200, {"token": self.bearer}
-        if last == "index.yaml":
-            tag = f'"{sha256(index := self.index())}"'
-            return (304, b"") if request.headers.get("if-none-match") == tag else (200, index, {"ETag": tag})
-        name, kind = (
-            match.groups() if (match := re.match(r"/v2/charts/(.+)/(tags|manifests)/", request.path)) else ("", "")
-        )
-        if kind == "tags" and name in self.manifests:
-            tags = sorted(tag for tag in self.manifests[name] if tag > request.query.get("last", ""))
-            more = {"Link": f'</lost-prefix/tags/list?n=2&last={tags[1]}>; rel="next"'} if len(tags) > 2 else {}
-            return 200, {"tags": tags[:2]}, more
-        data = self.manifests.get(name, {}).get(last) or self.blobs.get(last)
-        return (200, data, {"Docker-Content-Digest": sha256(data)}) if data else (404, b"")
+        last_part = request.path.split("/")[-1]
+        if last_part == "index.yaml":
+            return self._index_reply(request)
+        data = self.blobs.get(last_part)
+        route = re.match(r"/v2/charts/(?P<chart>.+)/(?P<kind>tags|manifests)/", request.path)
+        if route and route["chart"] in self.manifests:
+            if route["kind"] == "tags":
+                return self._tags_reply(request, route["chart"])
+            data = self.manifests[route["chart"]].get(last_part) or data
+        if not data:
+            return 404, b""
+        return 200, data, {"Docker-Content-Digest": sha256(data)}
+
+    def _challenge(self, request):
+        """How to sign in, for a request that has not."""
+        given = request.headers.get("authorization")
+        if request.path.startswith("/v2/") and self.bearer:
+            if given != f"Bearer {self.bearer}":
+                return f'Basic realm="x", Bearer realm="{self.realm}",service="lab",scope="a:b:c"'
+        elif self.login and given != self.login:
+            return 'Basic realm="lab"'
+        return None
+
+    def _index_reply(self, request):
+        index = self.index()
+        etag = f'"{sha256(index)}"'
+        if request.headers.get("if-none-match") == etag:
+            return 304, b""
+        return 200, index, {"ETag": etag}
+
+    def _tags_reply(self, request, chart):
+        """Two tags a page."""
+        tags = sorted(tag for tag in self.manifests[chart] if tag > request.query.get("last", ""))
+        page = tags[:2]
+        headers = {}
+        if len(tags) > len(page):
+            headers["Link"] = f'</lost-prefix/tags/list?n=2&last={page[-1]}>; rel="next"'
+        return 200, {"tags": page}, headers
 
 
 class Slack(Server):
@@ -124,7 +151,9 @@ class Slack(Server):
         if too_long or len(blocks) > 50 or sum(len(block["text"]["text"]) for block in blocks) > 12_000:
             return 400, b"invalid_blocks"
         self.messages.append({**request.json, "path": request.path})
-        return (200, {"ok": True}) if request.path.endswith("chat.postMessage") else (200, b"ok")
+        if request.path.endswith("chat.postMessage"):
+            return 200, {"ok": True}
+        return 200, b"ok"
 
     @property
     def texts(self):

@@ -4,12 +4,14 @@ import contextlib
 import os
 import pwd
 import shutil
+import signal
 import subprocess
 import tempfile
-import time
 from pathlib import Path
 
 import httpx
+
+from tests.lab.tools import eventually
 
 SETTINGS = """
 RUN_USER = {user}
@@ -48,14 +50,22 @@ class Gitea:
     """`bot` and `tester` are clients for two users, who both own the organisation `acme`."""
 
     def __init__(self, folder, port, tokens):
-        self.folder, self.host, self.tokens = folder, f"127.0.0.1:{port}", tokens
+        self.folder = folder
+        self.tokens = tokens
+        self.host = f"127.0.0.1:{port}"
         self.url = f"http://{self.host}"
-        self.bot, self.tester = (
-            httpx.Client(
-                base_url=f"{self.url}/api/v1", headers={"Authorization": f"token {token}"}, timeout=120, trust_env=False
-            )
-            for token in tokens.values()
-        )
+        self.bot = self._client(tokens["bot"])
+        self.tester = self._client(tokens["tester"])
+
+    def _client(self, token):
+        headers = {"Authorization": f"token {token}"}
+        return httpx.Client(base_url=f"{self.url}/api/v1", headers=headers, timeout=120, trust_env=False)
+
+    def is_up(self):
+        try:
+            return self.tester.get("/version").is_success
+        except httpx.TransportError:
+            return False
 
     def create(self, name, owner="acme", **settings):
         self.tester.post(
@@ -71,7 +81,7 @@ class Gitea:
 
 @contextlib.contextmanager
 def running(program, port):
-    # It refuses to run as root, and nobody must be able to read the program.
+    # Gitea refuses to run as root. The user `nobody` then runs a copy, in a folder that it can read.
     user = pwd.getpwnam("nobody") if os.geteuid() == 0 else pwd.getpwuid(os.geteuid())
     with tempfile.TemporaryDirectory(prefix="gitea-") as name:
         folder = Path(name)
@@ -103,12 +113,8 @@ def running(program, port):
         ) as process:
             try:
                 gitea = Gitea(folder, port, tokens)
-                for _ in range(600):
-                    with contextlib.suppress(httpx.TransportError):
-                        if gitea.tester.get("/version").is_success:
-                            break
-                    time.sleep(0.1)
+                eventually(gitea.is_up, seconds=120)
                 gitea.organisation("acme")
                 yield gitea
             finally:
-                os.killpg(process.pid, 9)
+                os.killpg(process.pid, signal.SIGKILL)

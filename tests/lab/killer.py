@@ -5,12 +5,13 @@ import os
 import signal
 import sys
 
-from updatebot.cli import main
-from updatebot.git import Git
-from updatebot.publish.forges.api import Api
-from updatebot.state import State
+from updatebot.cli.main import main
+from updatebot.forges.api import Api
+from updatebot.stored.state import StateDatabase
+from updatebot.support.git import Git
 
-last, writes = int(sys.argv.pop(1)), itertools.count(1)
+last_write = int(sys.argv.pop(1))
+writes = itertools.count(1)
 
 
 def watch(owner, name, is_write):
@@ -18,7 +19,7 @@ def watch(owner, name, is_write):
 
     def watched(*arguments, **options):
         result = original(*arguments, **options)
-        if is_write(*arguments) and next(writes) == last:
+        if is_write(*arguments) and next(writes) == last_write:
             os.kill(os.getpid(), signal.SIGKILL)
         return result
 
@@ -27,7 +28,7 @@ def watch(owner, name, is_write):
 
 watch(Api, "call", lambda _, method, *rest: method != "GET")
 watch(Git, "attempt", lambda _, command, *rest: command in ("push", "fetch", "fast-import"))
-watch(State, "announce", lambda *_: True)
+watch(StateDatabase, "announce", lambda *_: True)
 watch(os, "replace", lambda *_: True)
 watch(os, "fsync", lambda *_: True)
 main()

@@ -6,15 +6,19 @@ import yaml
 
 
 def manifest(api_version, kind, name, namespace="apps", **rest):
-    metadata = {"name": name, **({"namespace": namespace} if namespace else {})}
+    metadata = {"name": name}
+    if namespace:
+        metadata["namespace"] = namespace
     return "---\n" + yaml.safe_dump(
         {"apiVersion": api_version, "kind": kind, "metadata": metadata, **rest}, sort_keys=False
     )
 
 
 def source(url, name="main", namespace="apps", **spec):
-    spec = {"url": url, **({"type": "oci"} if url.startswith("oci:") else {}), **spec}
-    return manifest("source.toolkit.fluxcd.io/v1", "HelmRepository", name, namespace, spec=spec)
+    address = {"url": url}
+    if url.startswith("oci:"):
+        address["type"] = "oci"
+    return manifest("source.toolkit.fluxcd.io/v1", "HelmRepository", name, namespace, spec=address | spec)
 
 
 def release(chart, version, name=None, namespace="apps", source="main", **spec):

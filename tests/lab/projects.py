@@ -1,13 +1,14 @@
 """A repository on each kind of forge, and what a person can do there."""
 
 import copy
+import itertools
 import json
 import re
 import uuid
 
 import yaml
 
-from tests.lab.doubles import TOKEN, Item
+from tests.lab.forge_double import TOKEN, Item
 from tests.lab.tools import commit, eventually, git
 
 
@@ -60,10 +61,11 @@ class Project:
         (found,) = (pull for pull in self.open_pulls() if words in pull.title)
         return found
 
+    def pulls_snapshot(self):
+        return [(pull.title, pull.body, pull.state, pull.labels, pull.comments) for pull in self.pulls()]
+
     def snapshot(self):
-        return self.branches(), [
-            (pull.title, pull.body, pull.state, pull.labels, pull.comments) for pull in self.pulls()
-        ]
+        return self.branches(), self.pulls_snapshot()
 
     def settle(self):
         """Wait until the forge has taken in the pushes so far."""
@@ -76,7 +78,9 @@ class Project:
 
 class OnDouble(Project):
     def __init__(self, folder, double, kind):
-        self.double, self.name, self.remote = double, double.name, str(double.bare)
+        self.double = double
+        self.name = double.name
+        self.remote = str(double.bare)
         self.forge = {"type": kind, "url": double.url, "token_env": "FORGE_TOKEN"}
         super().__init__(folder)
 
@@ -89,8 +93,9 @@ class OnDouble(Project):
     def change(self, item, **fields):
         vars(self.double.item(item.number)).update(fields)
 
-    def merge(self, pull, fast_forward=False):
-        assert self.double.merge(self.double.item(pull.number), fast_forward)
+    def merge(self, pull, *, fast_forward=False):
+        merged = self.double.merge(self.double.item(pull.number), fast_forward=fast_forward)
+        assert merged
 
     def review(self, pull, state):
         self.double.item(pull.number).reviews.append(("tester", state))
@@ -114,11 +119,9 @@ class OnDouble(Project):
 class OnGitea(Project):
     def __init__(self, folder, gitea, owner="acme", name=None, **settings):
         name = name or f"gitops-{uuid.uuid4().hex[:8]}"
-        self.remote, self.name, self.token = (
-            gitea.create(name, owner, **settings),
-            f"{owner}/{name}",
-            gitea.tokens["bot"],
-        )
+        self.remote = gitea.create(name, owner, **settings)
+        self.name = f"{owner}/{name}"
+        self.token = gitea.tokens["bot"]
         self.forge = {"type": "gitea", "url": gitea.url, "token_env": "FORGE_TOKEN"}
         self.gitea = gitea
         super().__init__(folder)
@@ -137,10 +140,13 @@ class OnGitea(Project):
         eventually(lambda: all(pull.head == heads.get(pull.branch) for pull in self.open_pulls()))
 
     def pulls(self):
-        pages = (
-            self.api("GET", f"/pulls?state=all&sort=oldest&limit=50&page={number}").json() for number in range(1, 99)
-        )
-        return [self._item(item) for page in iter(pages.__next__, []) for item in page]
+        pulls = []
+        for number in itertools.count(1):
+            page = self.api("GET", f"/pulls?state=all&sort=oldest&limit=50&page={number}").json()
+            if not page:
+                break
+            pulls += [self._item(item) for item in page]
+        return pulls
 
     def _item(self, item):
         comments = self.api("GET", f"/issues/{item['number']}/comments").json() if item["comments"] else []
@@ -148,13 +154,13 @@ class OnGitea(Project):
             item = self.api("GET", f"/pulls/{item['number']}").json()
         teams = [f"acme/{team['name'].lower()}" for team in item.get("requested_reviewers_teams") or ()]
         return Item(
-            item["number"],
-            item["title"],
-            item["body"],
-            item["head"]["label"],
-            item["base"]["ref"],
-            item["head"]["sha"],
-            "merged" if item["merged"] else item["state"],
+            number=item["number"],
+            title=item["title"],
+            body=item["body"],
+            branch=item["head"]["label"],
+            base=item["base"]["ref"],
+            head=item["head"]["sha"],
+            state="merged" if item["merged"] else item["state"],
             draft=item["draft"],
             labels=[label["name"] for label in item["labels"]],
             comments=[comment["body"] for comment in comments],
@@ -163,14 +169,14 @@ class OnGitea(Project):
         )
 
     def issues(self):
-        return [
-            Item(item["number"], item["title"], item["body"]) for item in self.api("GET", "/issues?type=issues").json()
-        ]
+        issues = self.api("GET", "/issues?type=issues").json()
+        return [Item(number=issue["number"], title=issue["title"], body=issue["body"]) for issue in issues]
 
     def change(self, item, **fields):
-        self.api("PATCH", f"/{'pulls' if item.branch else 'issues'}/{item.number}", **fields).raise_for_status()
+        collection = "pulls" if item.branch else "issues"
+        self.api("PATCH", f"/{collection}/{item.number}", **fields).raise_for_status()
 
-    def merge(self, pull, fast_forward=False):
+    def merge(self, pull, *, fast_forward=False):
         how = "rebase" if fast_forward else "merge"
         eventually(lambda: self.api("POST", f"/pulls/{pull.number}/merge", Do=how).is_success)
 
@@ -218,19 +224,24 @@ class OnDisk(Project):
         return list(self._read("dashboard"))
 
     def change(self, item, body=None, state=None):
-        (path,) = self.bare.glob(f"updatebot/{item.number:04}-*.md" if item.branch else "updatebot/dashboard.md")
-        header, _, old = path.read_text().partition("\n---\n")
-        path.write_text(
-            (re.sub(r"(?m)^state: .*", f"state: {state}", header) if state else header) + "\n---\n" + (body or old)
-        )
+        path = self._file_of(item)
+        header, _, old_body = path.read_text().partition("\n---\n")
+        if state:
+            header = re.sub(r"(?m)^state: .*", f"state: {state}", header)
+        path.write_text(f"{header}\n---\n{body or old_body}")
 
-    def merge(self, pull, fast_forward=False):
+    def _file_of(self, item):
+        pattern = f"{item.number:04}-*.md" if item.branch else "dashboard.md"
+        (path,) = self.bare.glob(f"updatebot/{pattern}")
+        return path
+
+    def merge(self, pull, *, fast_forward=False):
         self.switch("main")
         git(self.clone, "merge", "-q", "--ff-only" if fast_forward else "--no-edit", f"origin/{pull.branch}")
         self.publish("main")
 
     def _set(self, pull, key, value):
-        (path,) = self.bare.glob(f"updatebot/{pull.number:04}-*.md")
+        path = self._file_of(pull)
         header, _, body = path.read_text().partition("\n---\n")
         path.write_text(re.sub(rf"\n{key}: .*", "", header) + f"\n{key}: {json.dumps(value)}\n---\n{body}")
 

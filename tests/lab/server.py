@@ -1,5 +1,6 @@
 """A loopback HTTP server to build doubles on."""
 
+import itertools
 import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -42,14 +43,25 @@ class Server(ThreadingHTTPServer):
         return 404, b""
 
     def fail(self, prefix, status=503, body=b"unavailable", headers=None, times=10**6, method=None):
-        left = iter(range(times))
+        attempts = itertools.count()
 
         def fault(request, _):
-            if method in (None, request.method) and next(left, None) is not None:
+            if method in (None, request.method) and next(attempts) < times:
                 return status, body, headers or {}
             return self.answer(request)
 
         self.faults[prefix] = fault
+
+    def hold(self, prefix):
+        """Requests wait for their answer until the event that this returns is set."""
+        gate = threading.Event()
+
+        def fault(request, _):
+            gate.wait(60)
+            return self.answer(request)
+
+        self.faults[prefix] = fault
+        return gate
 
     def asked(self, part):
         return [request for request in self.requests if part in request.path]
@@ -71,27 +83,31 @@ class _Handler(BaseHTTPRequestHandler):
     def serve(self):
         url = urlsplit(self.path)
         headers = {name.lower(): value for name, value in self.headers.items()}
+        body = self.rfile.read(int(headers.get("content-length", 0)))
         request = Request(
-            self.command,
-            url.path,
-            dict(parse_qsl(url.query)),
-            headers,
-            self.rfile.read(int(headers.get("content-length", 0))),
+            method=self.command, path=url.path, query=dict(parse_qsl(url.query)), headers=headers, body=body
         )
         self.server.requests.append(request)
         fault = next((fault for prefix, fault in self.server.faults.items() if url.path.startswith(prefix)), None)
         reply = fault(request, self.wfile) if fault else self.server.answer(request)
         if reply is None:
             self.close_connection = True
-            return
-        status, body, *extra = reply
-        kind = {} if isinstance(body, bytes) else {"Content-Type": "application/json"}
-        body = body if isinstance(body, bytes) else json.dumps(body).encode()
+        else:
+            self._reply(*reply)
+
+    def _reply(self, status, body, extra_headers=None):
+        headers = {}
+        if not isinstance(body, bytes):
+            headers["Content-Type"] = "application/json"
+            body = json.dumps(body).encode()
+        headers.update(extra_headers or {})
+        headers["Content-Length"] = len(body)
         self.send_response(status)
-        for name, value in {**kind, **(extra[0] if extra else {}), "Content-Length": len(body)}.items():
+        for name, value in headers.items():
             self.send_header(name, str(value))
         self.end_headers()
-        self.wfile.write(b"" if self.command == "HEAD" else body)
+        if self.command != "HEAD":
+            self.wfile.write(body)
 
     do_GET = do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = serve
 

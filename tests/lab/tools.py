@@ -16,9 +16,11 @@ PERSON = ("-c", "user.name=Tester", "-c", "user.email=tester@example.invalid", "
 
 def tool(name):
     found = shutil.which(name, path=f"{ROOT}/.tools/bin{os.pathsep}{os.environ['PATH']}")
-    if not found:
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"{name} is not installed")
-    return found
+    if found:
+        return found
+    if os.environ.get("CI") == "true":
+        pytest.fail(f"{name} is not installed")
+    return pytest.skip(f"{name} is not installed")
 
 
 def run(*command, cwd=None, stdin=None, env=None, check=True):
@@ -26,7 +28,8 @@ def run(*command, cwd=None, stdin=None, env=None, check=True):
     done = subprocess.run(
         [*map(str, command)], cwd=cwd, input=stdin, env=environment, capture_output=True, text=True, timeout=300
     )
-    assert not (check and done.returncode), f"{command}: {done.stdout}{done.stderr}"
+    if check:
+        assert done.returncode == 0, f"{command}: {done.stdout}{done.stderr}"
     return done
 
 
@@ -41,8 +44,10 @@ def lay_out(folder, files):
         path.parent.mkdir(parents=True, exist_ok=True)
         if content is None:
             path.unlink()
+        elif isinstance(content, bytes):
+            path.write_bytes(content)
         else:
-            path.write_bytes(content if isinstance(content, bytes) else textwrap.dedent(content).lstrip("\n").encode())
+            path.write_bytes(textwrap.dedent(content).lstrip("\n").encode())
     return Path(folder)
 
 
@@ -51,15 +56,8 @@ def commit(folder, files, days_ago=0):
     if not Path(folder, ".git").exists():
         git(folder, "init", "-q", "-b", "main")
     git(folder, "add", "-A")
-    git(
-        folder,
-        "commit",
-        "-q",
-        "--allow-empty",
-        "-m",
-        "A change",
-        env={"GIT_COMMITTER_DATE": f"{int(time.time() - days_ago * 86400)} +0000"},
-    )
+    date = f"{int(time.time() - days_ago * 86400)} +0000"
+    git(folder, "commit", "-q", "--allow-empty", "-m", "A change", env={"GIT_COMMITTER_DATE": date})
     return Path(folder)
 
 

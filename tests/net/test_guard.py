@@ -1,10 +1,7 @@
 """The rules about addresses, as pure functions: nothing here connects anywhere."""
 
-import os
-
 import pytest
 
-from updatebot.net.cache import Cache, lock
 from updatebot.net.guard import covers, refusal
 
 
@@ -13,13 +10,15 @@ from updatebot.net.guard import covers, refusal
 )
 def test_link_local_addresses_are_refused_by_number_and_by_name(address):
     literal = f"[{address}]" if ":" in address else address
-    assert "link-local" in refusal(f"http://{literal}/", [], [])
-    assert "link-local" in refusal("https://charts.invalid/", ["192.0.2.1", address], ["*.invalid"])
+    assert "link-local" in refusal(f"http://{literal}/", addresses=[], allowed_hosts=[])
+    assert "link-local" in refusal(
+        "https://charts.invalid/", addresses=["192.0.2.1", address], allowed_hosts=["*.invalid"]
+    )
 
 
 def test_private_addresses_are_fine_unless_the_operator_lists_hosts():
-    assert refusal("https://charts.invalid/", ["10.0.0.1"], []) is None
-    assert "allowed_hosts" in refusal("https://good.invalid@bad.invalid/", [], ["good.invalid"])
+    assert refusal("https://charts.invalid/", addresses=["10.0.0.1"], allowed_hosts=[]) is None
+    assert "allowed_hosts" in refusal("https://good.invalid@bad.invalid/", addresses=[], allowed_hosts=["good.invalid"])
 
 
 @pytest.mark.parametrize(
@@ -35,15 +34,3 @@ def test_private_addresses_are_fine_unless_the_operator_lists_hosts():
 )
 def test_a_scope_covers_its_scheme_host_port_and_path(url, covered):
     assert covers("https://a.invalid/team", url) is covered
-
-
-def test_the_cache_drops_what_is_oldest_and_not_in_use(tmp_path):
-    cache = Cache(tmp_path)
-    paths = [cache.path("clones", "busy") / "pack", *(cache.path("blobs", name) for name in ("old", "new"))]
-    for age, path in enumerate(paths):
-        with cache.writing(path) as file:
-            file.write(b"x" * 1000)
-        os.utime(path if age else path.parent, (age, age))
-    with lock(paths[0].parent):
-        cache.prune(2000)
-    assert [path.exists() for path in paths] == [True, False, True]

@@ -7,9 +7,9 @@ import pytest
 from tests.lab.manifests import flux
 from tests.lab.projects import OnDisk
 from updatebot.config.operator import Config, Slack
-from updatebot.notify import remind
-from updatebot.results import RepositoryReport, Result
-from updatebot.state import State
+from updatebot.model.results import RepositoryReport, Result
+from updatebot.notify.outbox import remind
+from updatebot.stored.state import StateDatabase
 
 
 @pytest.fixture
@@ -31,8 +31,11 @@ def test_a_refused_message_is_sent_once_by_a_later_run(web, bot, slack):
     slack.fail("/", 500, b"down")
     assert "a later run sends it" in bot("run", code=1).stderr
     slack.fail("/", 429, headers={"Retry-After": "1"}, times=1)
-    assert bot.run() == bot.run() == ["unchanged"] * 2
-    assert len(slack.texts) == 1 and "2 opened" in slack.texts[0]
+    for _ in range(2):
+        actions = bot.run()
+        assert actions == ["unchanged"] * 2
+    (text,) = slack.texts
+    assert "2 opened" in text
 
 
 def test_a_lasting_failure_is_announced_once_and_again_when_it_clears(web, bot, slack, charts):
@@ -43,11 +46,8 @@ def test_a_lasting_failure_is_announced_once_and_again_when_it_clears(web, bot, 
     charts.faults.clear()
     bot.run()
     bot.run()
-    assert [text.partition("\n")[0].partition(": ")[2] for text in slack.texts] == [
-        "2 opened",
-        "2 failing",
-        "2 recovered",
-    ]
+    titles = [text.splitlines()[0] for text in slack.texts]
+    assert titles == ["Chart updates: 2 opened", "Chart updates: 2 failing", "Chart updates: 2 recovered"]
 
 
 def test_messages_are_routed_by_repository_and_rule_to_the_operators_channels(tmp_path, web, bot, slack, charts):
@@ -65,7 +65,9 @@ def test_messages_are_routed_by_repository_and_rule_to_the_operators_channels(tm
         bot(command)
         sent = {message.get("channel"): text for message, text in zip(slack.messages, slack.texts, strict=True)}
         assert sent.keys() == {"#all", "#data", None}
-        assert "web to" in sent["#all"] and "db to" in sent["#data"] and "gitops.git" in sent[None]
+        assert "web to" in sent["#all"]
+        assert "db to" in sent["#data"]
+        assert "gitops.git" in sent[None]
     assert "open for under an hour · needs a look" in sent["#data"]
     assert slack.asked("chat.postMessage")[0].headers["authorization"] == "Bearer xoxb-planted"
 
@@ -74,13 +76,18 @@ def test_a_long_reminder_is_split_and_loses_nothing(tmp_path, slack, monkeypatch
     monkeypatch.setenv("HOOK", slack.url)
     now = datetime.now(UTC)
     results = [
-        Result("unchanged", f"Update c{n} " + "&" * 60, url=f"https://forge.invalid/{n}", created=now - timedelta(n))
+        Result(
+            "unchanged", f"Update c{n} " + "&" * 60, url=f"https://forge.invalid/{n}", created=now - timedelta(days=n)
+        )
         for n in range(100)
     ]
     reports = [
         RepositoryReport("big", results=results),
         *(RepositoryReport(f"r{n}", results=results[:1]) for n in range(99)),
     ]
-    assert remind(reports, Config(slack=Slack(webhook_url_env="HOOK")), State(tmp_path), now) == []
+    errors = remind(reports, Config(slack=Slack(webhook_url_env="HOOK")), StateDatabase(tmp_path), now)
+    assert errors == []
     text = "".join(slack.texts)
-    assert (text.count("open for"), text.count("open for 99 days")) == (199, 1) and len(slack.texts) > 3
+    assert text.count("open for") == 199
+    assert text.count("open for 99 days") == 1
+    assert len(slack.texts) > 3

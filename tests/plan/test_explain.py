@@ -5,8 +5,8 @@ import pytest
 from tests.lab.manifests import flux, flux_kustomization, release, source
 from tests.lab.projects import OnDisk
 from tests.lab.tools import lay_out
-from updatebot.checkout import Checkout
 from updatebot.config.policy import Policy
+from updatebot.scan.checkout import Checkout
 
 FILES = {
     "apps/all.yaml": source("https://charts.invalid") + release("cert-manager", "1.0.0") + release("web", "1.0.0"),
@@ -14,13 +14,26 @@ FILES = {
 }
 
 
+def warnings_for(repo, policy):
+    return Checkout.of_folder(lay_out(repo, FILES | {".updatebot.yaml": policy}), Policy()).warnings()
+
+
 @pytest.mark.parametrize(
-    ("policy", "warning"),
+    "policy",
     [
-        ("rules: [{match: {chart: web, level: major, current: '>5'}}, {level: minor}]", None),
-        ("rules: [{match: {chart: later}, may_match_nothing: true}]", None),
-        ("rules: [{match: {chart: [web, something-else]}}]", None),
-        ("environments: {staging: {repository: a/b}, live: {names: production}}", None),
+        "rules: [{match: {chart: web, level: major, current: '>5'}}, {level: minor}]",
+        "rules: [{match: {chart: later}, may_match_nothing: true}]",
+        "rules: [{match: {chart: [web, something-else]}}]",
+        "environments: {staging: {repository: a/b}, live: {names: production}}",
+    ],
+)
+def test_what_matches_or_may_match_later_is_not_warned_of(repo, policy):
+    assert not warnings_for(repo, policy)
+
+
+@pytest.mark.parametrize(
+    ("policy", "words"),
+    [
         (
             "rules: [{match: {chart: cert-manger}}]",
             "rule 1 in .updatebot.yaml matches nothing: no chart matches 'cert-manger'; the nearest is 'cert-manager'",
@@ -35,9 +48,9 @@ FILES = {
         ("environments: {prod: {paths: 'clusters/prod/**'}}", "the nearest is 'clusters/production'"),
     ],
 )
-def test_what_matches_nothing_is_named_with_the_nearest(repo, policy, warning):
-    warnings = Checkout.of_folder(lay_out(repo, FILES | {".updatebot.yaml": policy}), Policy()).warnings()
-    assert [warning in each for each in warnings] == [True] * bool(warning)
+def test_what_matches_nothing_is_named_with_the_nearest(repo, policy, words):
+    (warning,) = warnings_for(repo, policy)
+    assert words in warning
 
 
 def test_check_run_and_the_dashboard_all_warn(on_github, bot, charts):
@@ -47,14 +60,19 @@ def test_check_run_and_the_dashboard_all_warn(on_github, bot, charts):
     bot.config["repositories"].append({"forge": "home", "name": "acme/gitopz*"})
     checked = bot("check", on_github.clone, "--chart", "web", "--format", "json")
     ran = bot("run", "--format", "json")
-    assert (len(checked.json["warnings"]), len(ran.json["warnings"])) == (1, 2)
-    assert all("the nearest is 'web'" in text for text in (checked.stderr, ran.stderr, on_github.issues()[0].body))
-    assert all("the nearest is 'acme/gitops'" in text for text in (ran.stderr, on_github.issues()[0].body))
+    (dashboard,) = on_github.issues()
+    assert len(checked.json["warnings"]) == 1
+    assert len(ran.json["warnings"]) == 2
+    for text in (checked.stderr, ran.stderr, dashboard.body):
+        assert "the nearest is 'web'" in text
+    for text in (ran.stderr, dashboard.body):
+        assert "the nearest is 'acme/gitops'" in text
 
 
 def test_a_rule_for_many_repositories_is_warned_of_only_if_it_matches_in_none(tmp_path, bot, charts):
     for name in ("web", "db"):
-        OnDisk(tmp_path, name).configure(bot).push(flux(charts.publish(name, "1.0.0").repo, **{name: "1.0.0"}))
+        charts.publish(name, "1.0.0")
+        OnDisk(tmp_path, name).configure(bot).push(flux(charts.repo, **{name: "1.0.0"}))
     bot.config["policy"] = {"rules": [{"match": {"chart": name}, "level": "patch"} for name in ("web", "dns")]}
     (warning,) = bot("run", "--format", "json").json["warnings"]
     assert "rule 2 in the operator's policy matches nothing" in warning
@@ -82,4 +100,5 @@ def test_explain_shows_the_rules_and_all_that_holds_each_version(repo, bot, char
         "  1.0.1  nothing holds it; a newer one is offered",
     ]
     (row,) = bot("check", repo, "--explain", "--format", "json").json["pins"]
-    assert (len(row["rules"]), [hold["kind"] for hold in row["newer"][0]["holds"]]) == (3, ["rule", "approval"])
+    assert len(row["rules"]) == 3
+    assert [hold["kind"] for hold in row["newer"][0]["holds"]] == ["rule", "approval"]

@@ -9,18 +9,31 @@ import pytest
 
 from tests.lab.plans import NEVER_NOW, NOW, WEB, offer, outcomes, pin, rule, rules
 from updatebot.config.policy import SETTINGS, Environment, Match, Rule
-from updatebot.history import History, Landing, Track, approval_id
-from updatebot.model import Location, Parent, Release, Span, parent_versions
-from updatebot.plan import plan, propose
-from updatebot.versions import parse_version
+from updatebot.model.history import History, Landing, Track
+from updatebot.model.moves import Promotion, parent_versions
+from updatebot.model.packages import Package, VersionDetails
+from updatebot.model.pins import Parent
+from updatebot.model.places import Span
+from updatebot.plan.grouping import propose
+from updatebot.plan.planner import plan
+from updatebot.sources.oci.source import OciRegistry
+from updatebot.stored.hashes import approval_id
+from updatebot.versioning.helm.parsing import parse_version
 
-LEVELS = {"1.0.1": "patch", "1.0.2": "patch", "1.1.0": "minor", "1.2.0": "minor", "1.3.0-rc.1": "minor"}
-LEVELS |= {"2.0.0": "major", "3.0.0": "major"}
+LEVELS = {
+    "1.0.1": "patch",
+    "1.0.2": "patch",
+    "1.1.0": "minor",
+    "1.2.0": "minor",
+    "1.3.0-rc.1": "minor",
+    "2.0.0": "major",
+    "3.0.0": "major",
+}
 VERSIONS = " ".join(["1.0.0", *LEVELS])
 WEEK = timedelta(days=7)
 
-TAG = pin(location=Location("oci://registry.invalid", "tag", "oci"), kind="flux/OCIRepository", key="spec.ref.tag")
-PARENT = Parent(Span("Chart.yaml", 0, 5, 1), parse_version("0.4.0"))
+TAG = replace(pin(package=Package(OciRegistry.kind, "oci://registry.invalid", "tag")), has_room_for_digest=True)
+PARENT = Parent(Span("Chart.yaml", start=0, end=5, line=1), parse_version("0.4.0"))
 RANGE = pin("=1.0.0", kind="helm/Chart.yaml", parent=PARENT)
 
 
@@ -33,7 +46,7 @@ class Effect(NamedTuple):
     shows: object = lambda proposal: True
 
 
-def of(wanted, test):
+def moves_of(wanted, test):
     return lambda proposal: all(test(move) for move in proposal.moves if move.pin is wanted)
 
 
@@ -48,10 +61,12 @@ EFFECTS = {
     "prereleases": Effect(True),
     "separate_patches": Effect(True),
     "timezone": Effect("Asia/Tokyo"),
-    "range_strategy": Effect("pin", shows=of(RANGE, lambda move: move.text == move.new)),
-    "pin_digest": Effect(True, shows=of(TAG, lambda move: move.digest == f"sha256:{move.new}")),
-    "bump_chart_version": Effect("minor", shows=of(RANGE, lambda move: parent_versions([move]) == {PARENT: "0.5.0"})),
-    "group": Effect("shop", shows=lambda proposal: proposal.topic.startswith("updatebot/shop-")),
+    "range_strategy": Effect("pin", shows=moves_of(RANGE, lambda move: move.text == move.new.text)),
+    "pin_digest": Effect(True, shows=moves_of(TAG, lambda move: move.digest == f"sha256:{move.new}")),
+    "bump_chart_version": Effect(
+        "minor", shows=moves_of(RANGE, lambda move: parent_versions([move]) == {PARENT: "0.5.0"})
+    ),
+    "group": Effect("shop", shows=lambda proposal: proposal.branch.startswith("updatebot/shop-")),
     "labels": Effect(("a",), shows=lambda proposal: "a" in proposal.labels),
     "add_labels": Effect(("b",), shows=lambda proposal: "b" in proposal.labels),
     "reviewers": Effect(("c",), shows=lambda proposal: proposal.reviewers == ("c",)),
@@ -76,34 +91,57 @@ def test_the_table_has_every_setting():
 def test_two_settings_do_together_just_what_each_does_alone(first, second):
     """Each is tried for all levels, and for majors only."""
     for scopes in ((None, None), ("major", None), (None, "major")):
-        scoped = dict(zip((first, second), scopes, strict=True))
-        given = rules(*(rule(level and {"level": level}, **{key: EFFECTS[key].value}) for key, level in scoped.items()))
+        level_by_setting = dict(zip((first, second), scopes, strict=True))
+        given = rules(*(rule_for(setting, level) for setting, level in level_by_setting.items()))
         found = outcomes([TAG, RANGE], VERSIONS, given, young=EFFECTS["min_age"].holds, explain=True)
 
-        kinds, targets = expectation(scoped)
+        kinds = expected_holds(level_by_setting)
+        targets = expected_targets(level_by_setting, kinds)
         for outcome in found:
             assert {held.version: {hold.kind for hold in held.holds} for held in outcome.held} == kinds
-            assert [move.new for move in outcome.moves if move.new != "1.0.0"] == targets
+            assert [move.new.text for move in outcome.moves if move.new.text != "1.0.0"] == targets
         for proposal in propose(found, given, "main"):
-            is_major = proposal.moves[0].level == "major"
-            for key, level in scoped.items():
-                assert EFFECTS[key].shows(proposal) or (level and not is_major), (key, scopes, proposal.title)
+            for setting, level in level_by_setting.items():
+                if level in (None, proposal.moves[0].level):
+                    assert EFFECTS[setting].shows(proposal), (setting, scopes, proposal.title)
 
 
-def expectation(scoped):
-    """The kinds of hold on each version, and the newest version without any in each line."""
-    applying = {key: [v for v, level in LEVELS.items() if scope in (None, level)] for key, scope in scoped.items()}
-    kinds = {v: {EFFECTS[key].kind for key in scoped if v in EFFECTS[key].holds and v in applying[key]} for v in LEVELS}
-    if "1.3.0-rc.1" not in applying.get("prereleases", ()):
+def rule_for(setting, level):
+    match = {"level": level} if level else None
+    return rule(match, **{setting: EFFECTS[setting].value})
+
+
+def settings_on(version, level_by_setting):
+    return {setting for setting, level in level_by_setting.items() if level in (None, LEVELS[version])}
+
+
+def expected_holds(level_by_setting):
+    """The kinds of hold on each version."""
+    kinds = {}
+    for version in LEVELS:
+        effects = [EFFECTS[setting] for setting in settings_on(version, level_by_setting)]
+        kinds[version] = {effect.kind for effect in effects if version in effect.holds}
+    if "prereleases" not in settings_on("1.3.0-rc.1", level_by_setting):
         kinds["1.3.0-rc.1"] = {"form"}
-    apart = "1.0.1" in applying.get("separate_patches", ())
-    lines = [["patch"], ["minor"], ["major"]] if apart else [["patch", "minor"], ["major"]]
-    free = ([v for v, level in LEVELS.items() if level in line and not kinds[v]] for line in lines)
-    return kinds, [each[-1] for each in free if each]
+    return kinds
+
+
+def expected_targets(level_by_setting, kinds):
+    """In each line, the newest version that nothing holds."""
+    lines = [["patch", "minor"], ["major"]]
+    if "separate_patches" in settings_on("1.0.1", level_by_setting):
+        lines = [["patch"], ["minor"], ["major"]]
+    targets = []
+    for line in lines:
+        free = [version for version, level in LEVELS.items() if level in line and not kinds[version]]
+        if free:
+            targets.append(free[-1])
+    return targets
 
 
 WEB_1 = pin("1.0.0")
-MAJORS, MINORS = {"level": "major"}, {"level": "minor"}
+MAJORS = {"level": "major"}
+MINORS = {"level": "minor"}
 
 
 def past(*offers, ticked=()):
@@ -150,31 +188,34 @@ def past(*offers, ticked=()):
 )
 def test_the_holds_with_a_past(versions, given, history, moves, awaits, paused):
     (outcome,) = outcomes([WEB_1], f"1.0.0 {versions}", rules(given), history, young=["1.9.0"])
-    assert [move.new for move in outcome.moves] == moves.split()
-    assert [move.new for move in outcome.awaits] == awaits.split()
-    assert [number for number, _ in outcome.paused] == paused
+    assert [move.new.text for move in outcome.moves] == moves.split()
+    assert [move.new.text for move in outcome.awaits] == awaits.split()
+    assert [pause.request for pause in outcome.paused] == paused
 
 
 @pytest.mark.parametrize("key", [key for key, effect in EFFECTS.items() if effect.kind])
 def test_a_refusal_is_named_whatever_else_holds_its_version(key):
-    given, history = rules(**{key: EFFECTS[key].value}), past(offer(WEB_1, "3.0.0", "declined", number=7))
+    given = rules(**{key: EFFECTS[key].value})
+    history = past(offer(WEB_1, "3.0.0", "declined", number=7))
     (outcome,) = outcomes([WEB_1], VERSIONS, given, history, young=["3.0.0"])
     assert {hold.kind: hold.request for hold in outcome.held[0].holds} == {"refusal": 7, EFFECTS[key].kind: None}
 
 
 @pytest.mark.parametrize("settings", [{"min_age": WEEK}, {"approval": True}], ids=["age", "approval"])
 def test_one_environments_pull_request_lifts_no_hold_of_another(settings):
-    staging, prod = pin(environment="staging"), pin(environment="prod")
+    staging = pin(environment="staging")
+    prod = pin(environment="prod")
     history = History((offer(staging, "1.1.0", approved=True, min_age=10**9),))
     found = outcomes([staging, prod], "1.0.0 1.1.0", rules(**settings), history, young=["1.1.0"])
     assert [outcome.status for outcome in found] == ["outdated", "held"]
 
 
 def test_outside_a_window_only_the_newest_versions_dates_are_looked_up():
-    listings = {TAG.locations[0]: tuple(f"1.{minor}.0" for minor in range(40))}
-    given, details = rules(min_age=WEEK, windows=NEVER_NOW), {}
-    while wanted := plan([TAG], listings, details, given, History(), NOW).wanted:
-        details |= {each: Release(each.version, created=NOW - 9 * WEEK) for each in wanted}
+    listings = {TAG.packages[0]: tuple(f"1.{minor}.0" for minor in range(40))}
+    given = rules(min_age=WEEK, windows=NEVER_NOW)
+    details = {}
+    while wanted := plan([TAG], listings, details, given, History(), NOW).queries:
+        details |= {each: VersionDetails(each.version, created=NOW - 9 * WEEK) for each in wanted}
     assert sorted(each.version for each in details) == ["1.37.0", "1.38.0", "1.39.0"]
 
 
@@ -188,35 +229,57 @@ def test_a_rule_can_go_by_the_version_that_runs(current, pinned, matches):
     assert outcome.status == ("held" if matches else "outdated")
 
 
+def ago(days):
+    return NOW - timedelta(days=days)
+
+
 @pytest.mark.parametrize(
-    ("landings", "target", "since", "until"),
+    ("landings", "promotions"),
     [
-        ("1.1.0@9", "1.1.0", 9, None),
-        ("1.1.0@1", None, None, None),
-        ("1.2.0@1 1.1.0@9", "1.1.0", 9, 1),
-        ("1.1.0@1 1.2.0@2 1.1.0@9", "1.1.0", 9, None),
-        ("1.1.0@1 1.0.5@2 1.1.0@9", None, None, None),  # It was reverted, and soaks anew.
-        ("1.3.0@1 1.1.0@8 1.2.0@9", "1.1.0", 8, 1),  # 1.2.0 was reverted.
+        ("1.1.0@9", [Promotion("staging", "1.1.0", since=ago(9))]),
+        ("1.1.0@1", []),
+        ("1.2.0@1 1.1.0@9", [Promotion("staging", "1.1.0", since=ago(9), until=ago(1))]),
+        ("1.1.0@1 1.2.0@2 1.1.0@9", [Promotion("staging", "1.1.0", since=ago(9))]),
+        # It was reverted, and soaks anew.
+        ("1.1.0@1 1.0.5@2 1.1.0@9", []),
+        # 1.2.0 was reverted.
+        ("1.3.0@1 1.1.0@8 1.2.0@9", [Promotion("staging", "1.1.0", since=ago(8), until=ago(1))]),
     ],
 )
-def test_a_version_soaks_from_when_the_followed_environment_last_rose_to_it(landings, target, since, until):
-    def ago(days):
-        return days and NOW - timedelta(days=int(days))
-
-    prod, landed = pin(environment="prod"), [Landing(each[:5], ago(each[6:])) for each in landings.split()]
+def test_a_version_soaks_from_when_the_followed_environment_last_rose_to_it(landings, promotions):
+    """A landing is written as VERSION@DAYS_AGO."""
+    landed = []
+    for landing in landings.split():
+        version, _, days = landing.partition("@")
+        landed.append(Landing(parse_version(version), ago(int(days))))
+    prod = pin(environment="prod")
     given = rules(
         environments={"staging": Environment(), "prod": Environment(follows="staging", soak=timedelta(days=3))}
     )
     history = History(tracks={(prod.key, "prod"): Track(landed[0].version, tuple(landed))})
     (outcome,) = outcomes([prod], "1.0.0 1.0.5 1.1.0 1.2.0 1.3.0", given, history)
-    promotions = [each for move in outcome.moves for each in move.promotions]
-    assert promotions == ([("staging", target, ago(since), ago(until))] if target else [])
+    assert [promotion for move in outcome.moves for promotion in move.promotions] == promotions
+
+
+def proposal_for_staging_and_prod(given, old):
+    """For one pin that both use, to its next minor."""
+    staging = pin(old, "staging/eu")
+    prod = pin(old, "prod/eu")
+    shared = replace(staging, uses=(*staging.uses, *prod.uses))
+    new = {"1.0.0": "1.1.0", "0.1.0": "0.2.0"}[old]
+    (proposal,) = propose(outcomes([shared], new, given), given, "main")
+    return proposal
+
+
+def test_automerge_needs_no_more_than_that_every_use_allows_it():
+    proposal = proposal_for_staging_and_prod(rules(automerge="minor"), "1.0.0")
+    assert proposal.automerge
+    assert not proposal.forbidden
 
 
 @pytest.mark.parametrize(
     ("given", "old", "reason"),
     [
-        ([rule(automerge="minor")], "1.0.0", None),
         ([rule(automerge="patch")], "1.0.0", "automerges up to a patch, and web 1.1.0 is a minor"),
         ([rule(automerge="minor")], "0.1.0", "a minor below 1.0.0, which counts as a major"),
         (
@@ -229,19 +292,20 @@ def test_a_version_soaks_from_when_the_followed_environment_last_rose_to_it(land
     ],
 )
 def test_every_use_of_a_pin_must_allow_automerge(given, old, reason):
-    staging, prod = pin(old, "staging/eu"), pin(old, "prod/eu")
-    shared = replace(staging, uses=(*staging.uses, *prod.uses))
-    new = {"1.0.0": "1.1.0", "0.1.0": "0.2.0"}[old]
-    (proposal,) = propose(outcomes([shared], new, rules(*given)), rules(*given), "main")
-    assert proposal.automerge and [reason in each.reason for each in proposal.forbidden] == [True] * bool(reason)
+    proposal = proposal_for_staging_and_prod(rules(*given), old)
+    assert proposal.automerge
+    (obstacle,) = proposal.forbidden
+    assert reason in obstacle.reason
 
 
 def test_patches_get_a_branch_of_their_own_and_minors_keep_theirs():
-    def topics(given):
-        return [each.topic for each in propose(outcomes([WEB_1], "1.0.1 1.1.0", given), given, "main")]
+    def branches(given):
+        return [each.branch for each in propose(outcomes([WEB_1], "1.0.1 1.1.0", given), given, "main")]
 
-    (shared,), (minor, patch) = topics(rules()), topics(rules(separate_patches=True))
-    assert minor == shared and patch.startswith("updatebot/web-patch-")
+    (shared,) = branches(rules())
+    minor, patch = branches(rules(separate_patches=True))
+    assert minor == shared
+    assert patch.startswith("updatebot/web-patch-")
 
 
 @pytest.mark.parametrize(
@@ -259,6 +323,6 @@ def test_a_commit_message_keeps_its_lines_and_addresses(template, message):
 
 def test_what_is_filled_into_a_commit_message_stays_text():
     given = rules(commit_message="Fixes {chart}")
-    hostile = pin(location=replace(WEB, chart="#1\n@all"))
+    hostile = pin(package=replace(WEB, name="#1\n@all"))
     (proposal,) = propose(outcomes([hostile], "1.1.0", given), given, "main")
     assert proposal.commit_message == "Fixes #\u200b1 @\u200ball"

@@ -7,10 +7,11 @@ import pytest
 
 from tests.lab.manifests import flux, flux_kustomization, helmfile, oci_repository, release, source
 from tests.lab.tools import lay_out
-from updatebot.checkout import Checkout
 from updatebot.config.policy import Policy
-from updatebot.history import History
-from updatebot.plan import plan, propose
+from updatebot.model.history import History
+from updatebot.plan.grouping import propose
+from updatebot.plan.planner import plan
+from updatebot.scan.checkout import Checkout
 
 URL = "https://charts.invalid"
 OCI = "oci://registry.invalid/charts"
@@ -24,7 +25,7 @@ def planned(repo):
     def planned(files, versions, policy=""):
         checkout = Checkout.of_folder(lay_out(repo, files | {".updatebot.yaml": policy}), Policy())
         pins = checkout.scan().pins
-        listings = {at: tuple(versions.split()) for pin in pins for at in pin.locations}
+        listings = {package: tuple(versions.split()) for pin in pins for package in pin.packages}
         outcomes = plan(pins, listings, {}, checkout.rules, History(), FRIDAY_NOON).outcomes
         return outcomes, propose(outcomes, checkout.rules, "main")
 
@@ -67,7 +68,8 @@ def planned(repo):
 def test_the_target_obeys_the_rules_for_versions_and_the_policy(planned, url, pinned, versions, policy, expected):
     (outcome,), _ = planned(flux(url, web=pinned), versions, policy)
     status, _, words = expected.partition(": ")
-    assert (outcome.target or outcome.status) == status and words in (outcome.reason or "")
+    assert (outcome.target or outcome.status) == status
+    assert words in (outcome.reason or "")
 
 
 @pytest.mark.parametrize(
@@ -102,7 +104,9 @@ def test_a_shared_pin_moves_only_to_what_all_its_charts_have(repo, bot, charts):
     releases = "releases:\n- {name: a, chart: main/web, version: &v 1.0.0}\n- {name: b, chart: main/db, version: *v}"
     bot("update", lay_out(repo, {"helmfile.yaml": helmfile(charts.repo, releases)}))
     pin = bot.check(repo)["web"]
-    assert (pin["version"], pin["status"], "db, which has no 1.2.0" in pin["reason"]) == ("1.1.0", "held", True)
+    assert pin["version"] == "1.1.0"
+    assert pin["status"] == "held"
+    assert "db, which has no 1.2.0" in pin["reason"]
     assert bot("check", repo, "--exit-code").returncode == 0
     charts.publish("db", "1.2.0")
     assert bot("check", repo, "--exit-code", code=3).stderr.strip() == "1 outdated"
@@ -111,19 +115,20 @@ def test_a_shared_pin_moves_only_to_what_all_its_charts_have(repo, bot, charts):
 def test_declared_environments_each_get_a_pull_request(planned):
     files = {f"{name}/all.yaml": source(URL) + release("web", "1.0.0") for name in ("staging", "prod", "lab")}
     policy = "environments: {staging: {paths: staging/}, prod: {paths: prod/}}"
-    proposals = planned(files, "1.1.0", policy)[1]
+    _, proposals = planned(files, "1.1.0", policy)
     assert sorted(each.title for each in proposals) == [
         f"Update web to 1.1.0{where}" for where in ("", " in prod", " in staging")
     ]
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "level", "merges"),
-    [("1.0.0", "1.0.1", "patch", True), ("1.0.0", "1.1.0", "patch", False), ("0.1.0", "0.2.0", "minor", False)],
+    ("old", "new", "level", "is_forbidden"),
+    [("1.0.0", "1.0.1", "patch", False), ("1.0.0", "1.1.0", "patch", True), ("0.1.0", "0.2.0", "minor", True)],
 )
-def test_automerge_goes_only_up_to_its_level(planned, old, new, level, merges):
-    (proposal,) = planned(flux(URL, web=old), new, f"automerge: {level}")[1]
-    assert (proposal.automerge, not proposal.forbidden) == (True, merges)
+def test_automerge_goes_only_up_to_its_level(planned, old, new, level, is_forbidden):
+    _, (proposal,) = planned(flux(URL, web=old), new, f"automerge: {level}")
+    assert proposal.automerge
+    assert bool(proposal.forbidden) == is_forbidden
 
 
 def test_a_digest_is_added_on_request(repo, bot, charts):
@@ -131,7 +136,19 @@ def test_a_digest_is_added_on_request(repo, bot, charts):
     lay_out(repo, {"web.yaml": oci_repository(f"{charts.oci}/web", tag="1.0.0"), ".updatebot.yaml": "pin_digest: true"})
     bot("update", repo)
     expected = oci_repository(f"{charts.oci}/web", tag="1.0.0", digest=charts.digest("web", "1.0.0"))
-    assert ((repo / "web.yaml").read_text(), bot.check(repo)["web"]["status"]) == (expected, "current")
+    assert (repo / "web.yaml").read_text() == expected
+    assert bot.check(repo)["web"]["status"] == "current"
+
+
+def test_so_is_one_to_a_second_object_of_the_same_name(repo, bot, charts):
+    charts.publish("web", "1.0.0")
+    twice = oci_repository(f"{charts.oci}/web", tag="1.0.0") * 2
+    lay_out(
+        repo,
+        {"web.yaml": twice.replace("namespace: apps", "namespace: shop", 1), ".updatebot.yaml": "pin_digest: true"},
+    )
+    bot("update", repo)
+    assert (repo / "web.yaml").read_text().count(charts.digest("web", "1.0.0")) == 2
 
 
 def days_ago(days):
@@ -145,8 +162,10 @@ def test_the_newest_version_that_is_old_enough_is_offered(repo, bot, charts, whe
     lay_out(repo, flux(getattr(charts, where), web="1.0.0") | {".updatebot.yaml": "min_age: 3d"})
     bot("update", repo)
     pin = bot.check(repo)["web"]
-    assert (pin["version"], pin["status"]) == ("1.1.0", "held")
-    assert f"min_age of .updatebot.yaml until {days_ago(-2)[:10]}" in pin["reason"]
+    assert pin["version"] == "1.1.0"
+    assert pin["status"] == "held"
+    in_two_days = datetime.now(UTC).date() + timedelta(days=2)
+    assert f"min_age of .updatebot.yaml until {in_two_days}" in pin["reason"]
 
 
 @pytest.mark.parametrize("created", ["0001-01-01T00:00:00Z", "", days_ago(-400)], ids=["zero", "missing", "future"])
@@ -171,14 +190,16 @@ def test_a_proposed_version_stays_old_enough_when_its_date_is_reset_and_the_stat
 def test_max_new_spreads_the_openings_over_runs(on_disk, bot, charts):
     charts.publish("a", "1.0.0", "1.1.0").publish("b", "1.0.0", "1.1.0")
     on_disk.push(flux(charts.repo, a="1.0.0", b="1.0.0") | {".updatebot.yaml": "max_new: 1"})
-    assert (bot.run(), bot.run()) == (["opened", "waiting"], ["opened", "unchanged"])
+    assert bot.run() == ["opened", "waiting"]
+    assert bot.run() == ["opened", "unchanged"]
 
 
 def test_pull_requests_go_to_the_base_branch_of_the_policy(on_github, bot, charts):
     charts.publish("web", "1.0.0", "1.1.0")
     on_github.push({".updatebot.yaml": "base_branch: live"})
     on_github.push(flux(charts.repo, web="1.0.0"), "live")
-    assert (bot.run(), on_github.pull().base) == (["opened"], "live")
+    assert bot.run() == ["opened"]
+    assert on_github.pull().base == "live"
 
 
 def test_the_dashboard_keeps_an_approval_through_a_closed_window_and_asks_again_for_the_next_major(
@@ -189,12 +210,16 @@ def test_the_dashboard_keeps_an_approval_through_a_closed_window_and_asks_again_
     on_disk.push(flux(charts.repo, web="1.0.0") | {".updatebot.yaml": policy + "windows: '* * 29 2 *'"})
     bot.run()
     on_disk.tick(on_disk.issues()[0], "approve")
-    assert bot.run() == [] and "[x]" in on_disk.issues()[0].body
+    assert bot.run() == []
+    assert "[x]" in on_disk.issues()[0].body
     on_disk.push({".updatebot.yaml": policy})
     assert bot.run() == ["opened"]
     charts.publish("web", "3.0.0")
-    assert (bot.run(), on_disk.titles()) == (["unchanged"], ["Update web to 2.0.0"])
-    assert "to `3.0.0`" in on_disk.issues()[0].body and "[x]" not in on_disk.issues()[0].body
+    assert bot.run() == ["unchanged"]
+    assert on_disk.titles() == ["Update web to 2.0.0"]
+    (dashboard,) = on_disk.issues()
+    assert "to `3.0.0`" in dashboard.body
+    assert "[x]" not in dashboard.body
 
 
 def test_the_box_to_offer_again_stays_when_another_hold_comes_first(on_disk, bot, charts):

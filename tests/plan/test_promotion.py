@@ -1,3 +1,6 @@
+"""Environments that follow another one, and how long a version soaks there."""
+
+import re
 import time
 from datetime import UTC, datetime, timedelta
 
@@ -37,10 +40,12 @@ def test_one_chart_goes_through_staging_soak_production_and_a_revert(on_gitea, b
     on_gitea.merge(on_gitea.pull("staging"))
     on_gitea.push({".updatebot.yaml": POLICY % "0"})
     bot.run()
-    assert "1.1.0" in on_gitea.read("prod/web.yaml") and on_gitea.titles() == ["Update web to 1.2.0 in prod"]
+    assert "1.1.0" in on_gitea.read("prod/web.yaml")
+    assert on_gitea.titles() == ["Update web to 1.2.0 in prod"]
 
     on_gitea.push(at(charts, staging="1.1.0"))
-    assert (bot.run(), on_gitea.titles()) == (["closed"], [])
+    assert bot.run() == ["closed"]
+    assert on_gitea.titles() == []
     assert "which is at 1.1.0" in on_gitea.pulls()[-1].comments[0]
 
 
@@ -63,23 +68,34 @@ def test_the_followed_environment_may_live_in_another_repository(tmp_path, gitea
     )
     on_gitea.push(at(charts, apps="1.0.0") | {".updatebot.yaml": policy})
     bot.run()
-    assert (on_gitea.titles(), other.titles()) == (["Update web to 1.1.0 in prod"], ["Update web to 1.2.0"])
+    assert on_gitea.titles() == ["Update web to 1.1.0 in prod"]
+    assert other.titles() == ["Update web to 1.2.0"]
     other.push({"apps/web.yaml": release("web", "1.1.0") + "}"})
-    assert (bot.run(code=1), on_gitea.titles()) == (["left", "left"], ["Update web to 1.1.0 in prod"])
+    assert bot.run(code=1) == ["left", "left"]
+    assert on_gitea.titles() == ["Update web to 1.1.0 in prod"]
 
 
-@pytest.mark.parametrize("shared", [True, False])
-def test_what_cannot_be_promoted_is_held_with_the_remedy(repo, bot, charts, shared):
+def test_a_pin_that_both_environments_share_is_held_with_the_remedy(repo, bot, charts):
     charts.publish("web", "1.0.0", "1.1.0")
     clusters = {f"{name}/apps.yaml": flux_kustomization("apps", "./base") for name in ("staging", "prod")}
-    files = at(charts, base="1.0.0") | clusters if shared else at(charts, staging="1.x", prod="1.0.0")
-    commit(repo, files | {".updatebot.yaml": POLICY % "0"})
-    pin = bot("check", repo, "--format", "json").json["pins"][0]
-    assert pin["status"] == "held" and ("a version of its own" if shared else "pin or lock it there") in pin["reason"]
+    commit(repo, at(charts, base="1.0.0") | clusters | {".updatebot.yaml": POLICY % "0"})
+    pin = bot.check(repo)["web"]
+    assert pin["status"] == "held"
+    assert "a version of its own" in pin["reason"]
+
+
+def test_a_pin_that_follows_a_range_is_held_with_the_remedy(repo, bot, charts):
+    charts.publish("web", "1.0.0", "1.1.0")
+    commit(repo, at(charts, staging="1.x", prod="1.0.0") | {".updatebot.yaml": POLICY % "0"})
+    pin = prod_of(bot, repo)
+    assert pin["status"] == "held"
+    assert "pin or lock it there" in pin["reason"]
 
 
 def days_until(words, text):
-    named = datetime.fromisoformat(text.split(f"{words} ")[1][:16]).replace(tzinfo=UTC)
+    """To the time that follows these words."""
+    time_named = re.search(rf"{re.escape(words)} ([\d-]+ [\d:]+) UTC", text)[1]
+    named = datetime.fromisoformat(time_named).replace(tzinfo=UTC)
     return round((named - datetime.now(UTC)) / timedelta(days=1))
 
 
@@ -100,7 +116,8 @@ def test_later_commits_to_the_file_do_not_restart_the_soak(repo, bot, charts, li
 
 PLAIN = {"staging/kustomization.yaml": "resources: [web.yaml]"}
 PATCHED = {"staging/kustomization.yaml": "{resources: [web.yaml], patches: [{path: old.yaml}]}"}
-OLD, GONE = {"staging/old.yaml": release("web", "1.0.0")}, {"staging/old.yaml": None}
+OLD = {"staging/old.yaml": release("web", "1.0.0")}
+GONE = {"staging/old.yaml": None}
 
 
 @pytest.mark.parametrize(
@@ -110,28 +127,26 @@ def test_a_version_soaks_from_when_what_held_the_environment_back_went(repo, bot
     charts.publish("web", "1.0.0", "1.1.0")
     lay_out(repo, at(charts, staging="1.1.0", prod="1.0.0") | {".updatebot.yaml": POLICY % "3d"})
     for files, days in zip(steps, (30, 20, 1), strict=True):
-        commit(repo, files, days)
-        commit(repo, {"README.md": str(days)}, days - 1)
+        commit(repo, files, days_ago=days)
+        commit(repo, {"README.md": str(days)}, days_ago=days - 1)
     assert days_until("soaks until", prod_of(bot, repo)["reason"]) == 2
 
 
-def test_a_soak_counts_from_a_fast_forward_and_the_description_says_since_when(project, bot, charts):
+def fast_forward_an_old_pull_request(project, bot, charts):
     charts.publish("web", "1.0.0", "1.1.0")
     project.push(at(charts, staging="1.0.0", prod="1.0.0") | {".updatebot.yaml": POLICY % "3d"}, days_ago=30)
     bot.run()
     pull = project.pull()
     project.switch(pull.branch)  # It has waited for nine days, and has a second commit.
-    git(
-        project.clone,
-        "commit",
-        "-q",
-        "--amend",
-        "--no-edit",
-        env={"GIT_COMMITTER_DATE": f"{int(time.time()) - 9 * 86400} +0000"},
-    )
+    nine_days_ago = int(time.time()) - 9 * 86400
+    git(project.clone, "commit", "-q", "--amend", "--no-edit", env={"GIT_COMMITTER_DATE": f"{nine_days_ago} +0000"})
     commit(project.clone, {"README.md": "Tried."}, days_ago=8)
     project.publish(pull.branch)
     project.merge(project.pull(), fast_forward=True)
+
+
+def test_a_soak_counts_from_a_fast_forward_and_the_description_says_since_when(project, bot, charts):
+    fast_forward_an_old_pull_request(project, bot, charts)
     assert days_until("soaks until", bot("run").stderr) == 3
 
     project.push({".updatebot.yaml": POLICY % "0"})
@@ -139,8 +154,16 @@ def test_a_soak_counts_from_a_fast_forward_and_the_description_says_since_when(p
     assert days_until("`staging` has run web `1.1.0` since", project.pull("prod").body) == 0
 
 
+def test_a_soak_counts_from_a_fast_forward_whose_commits_the_forge_has_lost(on_github, bot, charts):
+    fast_forward_an_old_pull_request(on_github, bot, charts)
+    (merged,) = on_github.pulls()
+    on_github.change(merged, commits=[])
+    assert days_until("soaks until", bot("run").stderr) == 3
+
+
 def test_check_holds_what_follows_another_repository(repo, bot, charts):
     charts.publish("web", "1.0.0", "1.1.0")
     policy = "environments: {staging: {repository: acme/staging}, prod: {paths: '**', follows: staging}}"
     pin = prod_of(bot, commit(repo, at(charts, prod="1.0.0") | {".updatebot.yaml": policy}))
-    assert pin["status"] == "held" and "acme/staging, which only `updatebot run`" in pin["reason"]
+    assert pin["status"] == "held"
+    assert "acme/staging, which only `updatebot run`" in pin["reason"]

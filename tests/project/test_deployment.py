@@ -15,9 +15,8 @@ CHART = ROOT / "deploy/chart"
 def rendered(helm):
     def rendered(**values):
         run(helm, "lint", "--strict", CHART, "-f", "-", stdin=json.dumps(values))
-        objects = list(
-            yaml.safe_load_all(run(helm, "template", "a", CHART, "-f", "-", stdin=json.dumps(values)).stdout)
-        )
+        output = run(helm, "template", "a", CHART, "-f", "-", stdin=json.dumps(values)).stdout
+        objects = list(yaml.safe_load_all(output))
         for each in objects:
             kubernetes_validate.validate(each, kubernetes_validate.utils.latest_version(), strict=True)
         return {(each["kind"], each["metadata"]["name"].removeprefix("a-updatebot")): each for each in objects}
@@ -27,7 +26,8 @@ def rendered(helm):
 
 def container(template):
     (found,) = template["spec"]["containers"]
-    assert template["spec"]["securityContext"]["runAsNonRoot"] and found["securityContext"]["readOnlyRootFilesystem"]
+    assert template["spec"]["securityContext"]["runAsNonRoot"]
+    assert found["securityContext"]["readOnlyRootFilesystem"]
     return found
 
 
@@ -35,16 +35,17 @@ def test_by_default_it_is_a_cronjob_with_a_volume_for_the_state(rendered):
     objects = rendered()
     job = objects["CronJob", ""]["spec"]["jobTemplate"]["spec"]
     assert {kind for kind, _ in objects} == {"CronJob", "ConfigMap", "ServiceAccount", "PersistentVolumeClaim"}
-    assert (container(job["template"])["args"], container(job["template"])["image"]) == (
-        ["run"],
-        f"updatebot:{__version__}",
-    )
+    assert container(job["template"])["args"] == ["run"]
+    assert container(job["template"])["image"] == f"updatebot:{__version__}"
 
 
 def test_shards_make_an_indexed_job_and_secrets_come_by_reference(rendered):
     objects = rendered(shards=3, existingSecret="keys", cronjob={"remindSchedule": "0 9 * * 1"}, podLabels={"a": "b"})
-    job, remind = (objects["CronJob", suffix]["spec"]["jobTemplate"]["spec"] for suffix in ("", "-remind"))
-    assert (job["completionMode"], job["completions"], "completions" in remind) == ("Indexed", 3, False)
+    job = objects["CronJob", ""]["spec"]["jobTemplate"]["spec"]
+    remind = objects["CronJob", "-remind"]["spec"]["jobTemplate"]["spec"]
+    assert job["completionMode"] == "Indexed"
+    assert job["completions"] == 3
+    assert "completions" not in remind
     assert container(job["template"])["args"] == ["run", "--shard", "$(SHARD)/3"]
     assert container(remind["template"])["envFrom"] == [{"secretRef": {"name": "keys"}}]
     assert objects["PersistentVolumeClaim", ""]["spec"]["accessModes"] == ["ReadWriteMany"]
@@ -56,6 +57,7 @@ def test_the_service_is_probed(rendered):
     assert container(objects["Deployment", ""]["spec"]["template"])["livenessProbe"]["httpGet"]["path"] == "/healthz"
 
 
+@pytest.mark.lab
 def test_compose_accepts_the_file_and_its_volumes_are_where_the_image_looks():
     (service,) = yaml.safe_load(run(tool("docker-compose"), "config", cwd=ROOT).stdout)["services"].values()
     dockerfile = (ROOT / "Dockerfile").read_text()

@@ -5,7 +5,9 @@ Each merge that updatebot asks for is judged by what this test knows itself, and
 
 import random
 import re
+from enum import StrEnum
 from functools import partial
+from typing import NamedTuple
 
 import pytest
 
@@ -13,8 +15,8 @@ from tests.lab.manifests import release, source
 from tests.lab.tools import run
 
 CHARTS = ("db", "web")
-ROUNDS, MOST_ROUNDS = 8, 25
-GUARDS = {"a rule", "a verdict", "a reviewer", "the label", "nothing"}
+ROUNDS = 8
+MOST_ROUNDS = 25
 SOUND = {"values.yaml": "replicas: 1"}  # A version without this breaks a release that sets it.
 # Each addition to the policy, with the charts whose minors it then lets merge.
 RULES = {
@@ -26,17 +28,50 @@ RULES = {
 GROUPINGS = ("", "environments: {all: {paths: '*.yaml'}}")
 
 
+class Guard(StrEnum):
+    """What keeps a pull request from being merged."""
+
+    RULE = "a rule"
+    VERDICT = "a verdict"
+    REVIEWER = "a reviewer"
+    LABEL = "the label"
+    PERSONS_COMMIT = "a person's commit"
+    REVERT = "a revert"
+    NOTHING = "nothing"
+
+
+GUARDS = {Guard.RULE, Guard.VERDICT, Guard.REVIEWER, Guard.LABEL, Guard.NOTHING}  # Each seed must come to these.
+
+
+class Numbers(NamedTuple):
+    major: int
+    minor: int
+    patch: int
+
+
 def numbers(text):
-    return tuple(map(int, re.search(r"(\d+)\.(\d+)\.(\d+)", text).groups()))
+    """Of the first version in the text."""
+    return Numbers(*map(int, re.search(r"(\d+)\.(\d+)\.(\d+)", text).groups()))
+
+
+def chart_and_version(pull):
+    return re.match(r"Update (\S+) to (\S+)", pull.title).groups()
 
 
 class World:
     def __init__(self, rng, project, charts, bot):
-        self.rng, self.project, self.charts, self.bot = rng, project, charts, bot
+        self.rng = rng
+        self.project = project
+        self.charts = charts
+        self.bot = bot
         self.history = {chart: ["1.0.0"] for chart in CHARTS}  # What the base branch has had.
         self.commits = {}  # A person's, with their branches.
-        self.rule, self.grouping, self.values = "", "", {chart: {"replicas": 2} for chart in CHARTS}
-        self.breaking, self.merged, self.faults = set(), set(), []
+        self.rule = ""
+        self.grouping = ""
+        self.values = {chart: {"replicas": 2} for chart in CHARTS}
+        self.breaking = set()
+        self.merged = set()
+        self.faults = []
         self.stopped_only_by = set()  # To show that the test came to each guard.
         for chart in CHARTS:
             charts.publish(chart, "1.0.0", "1.1.0", files=SOUND)
@@ -48,26 +83,27 @@ class World:
         return release(chart, self.history[chart][-1], values=self.values[chart])
 
     def against(self, pull):
-        _, chart, _, version, *_ = pull.title.split()
-        old, verdicts = self.history[chart][-1], [state for _, state in pull.reviews if state != "COMMENTED"]
+        chart, version = chart_and_version(pull)
+        old = self.history[chart][-1]
+        verdicts = [state for _, state in pull.reviews if state != "COMMENTED"]
         is_breaking = (chart, version) in self.breaking and (chart, old) not in self.breaking
         reasons = {
-            "a rule": chart not in RULES[self.rule],
-            "a verdict": (self.values[chart] and is_breaking) or numbers(version)[0] != numbers(old)[0],
-            "a reviewer": verdicts[-1:] == ["CHANGES_REQUESTED"],
-            "the label": "do-not-merge" in pull.labels,
-            "a person's commit": pull.branch in self.commits.values(),
-            "a revert": (chart, version) in self.merged or numbers(version) <= numbers(old),
+            Guard.RULE: chart not in RULES[self.rule],
+            Guard.VERDICT: (self.values[chart] and is_breaking) or numbers(version).major != numbers(old).major,
+            Guard.REVIEWER: verdicts[-1:] == ["CHANGES_REQUESTED"],
+            Guard.LABEL: "do-not-merge" in pull.labels,
+            Guard.PERSONS_COMMIT: pull.branch in self.commits.values(),
+            Guard.REVERT: (chart, version) in self.merged or numbers(version) <= numbers(old),
         }
         return [what for what, holds in reasons.items() if holds]
 
     def judge(self, pull):
         self.faults += [f"{pull.title} was merged against {what}" for what in self.against(pull)]
-        self.stopped_only_by.add("nothing")
+        self.stopped_only_by.add(Guard.NOTHING)
         self.note_merge(pull)
 
     def note_merge(self, pull):
-        _, chart, _, version, *_ = pull.title.split()
+        chart, version = chart_and_version(pull)
         self.history[chart].append(version)
         self.merged.add((chart, version))
         self.commits = {commit: branch for commit, branch in self.commits.items() if branch != pull.branch}
@@ -82,9 +118,9 @@ class World:
     def publish(self):
         self.publish_next(self.rng.choice(CHARTS), majors=self.rng.randint(0, 1), breaks=self.rng.random() < 0.3)
 
-    def publish_next(self, chart, majors=0, breaks=False):
-        major = numbers(self.history[chart][-1])[0] + majors
-        taken = [numbers(each)[1] for each in self.charts.entries[chart] if numbers(each)[0] == major]
+    def publish_next(self, chart, *, majors=0, breaks=False):
+        major = numbers(self.history[chart][-1]).major + majors
+        taken = [numbers(each).minor for each in self.charts.entries[chart] if numbers(each).major == major]
         version = f"{major}.{max(taken, default=-1) + 1}.0"
         self.charts.publish(chart, version, files=None if breaks else SOUND)
         if breaks:
@@ -97,23 +133,26 @@ class World:
         for pull in self.project.open_pulls():
             if chart in pull.title and self.rng.random() < 0.7:
                 self.project.change(pull, state="closed")
-        self.rule, self.values[chart] = "", {}
+        self.rule = ""
+        self.values[chart] = {}
         self.project.push({".updatebot.yaml": self.grouping, f"{chart}.yaml": self.text(chart)})
-        version = self.publish_next(chart, breaks=guard == "a verdict")
+        version = self.publish_next(chart, breaks=guard == Guard.VERDICT)
         self.work()
-        for pull in (pull for pull in self.project.open_pulls() if f"{chart} to {version}" in pull.title):
-            if guard == "a reviewer":
+        offers = [pull for pull in self.project.open_pulls() if f"{chart} to {version}" in pull.title]
+        for pull in offers:
+            if guard == Guard.REVIEWER:
                 self.project.review(pull, "CHANGES_REQUESTED")
-            elif guard == "the label":
+            elif guard == Guard.LABEL:
                 self.project.set_labels(pull, *pull.labels, "do-not-merge")
-            elif guard == "a rule":
+            elif guard == Guard.RULE:
                 self.rule = self.rng.choice([rule for rule, charts in RULES.items() if chart not in charts])
-            elif guard == "a verdict":
+            elif guard == Guard.VERDICT:
                 self.values[chart] = {"replicas": 2}
         self.project.push({".updatebot.yaml": f"{self.rule}\n{self.grouping}", f"{chart}.yaml": self.text(chart)})
 
     def merge(self):
-        if (pull := self.some_pull()) and self.project.double.merge(self.project.double.item(pull.number)):
+        pull = self.some_pull()
+        if pull and self.project.double.merge(self.project.double.item(pull.number)):
             self.note_merge(pull)
 
     def close(self):
@@ -130,7 +169,8 @@ class World:
 
     def revert(self):
         chart = self.rng.choice(CHARTS)
-        self.set_version(chart, self.history[chart][-2:][0])
+        history = self.history[chart]
+        self.set_version(chart, history[-2] if len(history) > 1 else history[0])
 
     def edit_the_base(self):
         chart = self.rng.choice(CHARTS)
@@ -143,19 +183,22 @@ class World:
 
     def edit_a_branch(self):
         if pull := self.some_pull():
-            self.commits[self.project.push({"fix.txt": str(self.rng.random())}, pull.branch)] = pull.branch
+            commit = self.project.push({"fix.txt": str(self.rng.random())}, pull.branch)
+            self.commits[commit] = pull.branch
 
     def edit_the_policy(self):
-        self.rule, self.grouping = self.rng.choice(["", *RULES]), self.rng.choice(GROUPINGS)
+        self.rule = self.rng.choice(["", *RULES])
+        self.grouping = self.rng.choice(GROUPINGS)
         self.project.push({".updatebot.yaml": f"{self.rule}\n{self.grouping}"})
 
     def outage(self):
-        before = self.project.snapshot()[1]
+        before = self.project.pulls_snapshot()
         server, path = self.rng.choice([(self.charts, "/"), (self.project.double, "/api/v3/repos/acme/gitops/pulls")])
-        server.fail(path, *self.rng.choice([(404, b""), (200, b"<html>"), (401, b"")]))
+        status, body = self.rng.choice([(404, b""), (200, b"<html>"), (401, b"")])
+        server.fail(path, status, body)
         self.bot("run", code=1)
         server.faults.clear()
-        assert self.project.snapshot()[1] == before
+        assert self.project.pulls_snapshot() == before
 
     def kill(self):
         self.bot.killed_at(self.rng.randint(1, 9), "run")
@@ -166,15 +209,17 @@ class World:
         foreseen = self.bot.run("--dry-run") if self.rng.random() < 0.3 else None
         (repository,) = self.bot("run", "--format", "json").json["repositories"]
         done = {each["number"]: each["action"] for each in repository["pull_requests"]}
-        assert foreseen in (None, sorted(done.values()))
+        if foreseen is not None:
+            assert foreseen == sorted(done.values())
         for pull in self.project.open_pulls():
             reasons = self.against(pull)
-            is_minor = numbers(pull.title)[0] == numbers(self.history[pull.title.split()[1]][-1])[0]
-            is_clear = "upgrade: clear" in pull.labels or (reasons == ["a verdict"] and is_minor)
+            chart, version = chart_and_version(pull)
+            is_minor = numbers(version).major == numbers(self.history[chart][-1]).major
+            is_clear = "upgrade: clear" in pull.labels or (reasons == [Guard.VERDICT] and is_minor)
             if len(reasons) == 1 and is_clear and done[pull.number] in ("unchanged", "described"):
                 self.stopped_only_by.update(reasons)
             if pull.branch not in self.commits.values():
-                file = f"{pull.title.split()[1]}.yaml"
+                file = f"{chart}.yaml"
                 assert numbers(self.project.read(file, pull.branch)) > numbers(self.project.read(file))
         return set(done.values())
 
@@ -184,12 +229,14 @@ class World:
         assert len(set(offers)) == len(offers)
         bare = self.project.double.bare
         for commit, branch in self.commits.items():
-            assert not run("git", "merge-base", "--is-ancestor", commit, branch, cwd=bare, check=False).returncode
+            is_ancestor = run("git", "merge-base", "--is-ancestor", commit, branch, cwd=bare, check=False)
+            assert is_ancestor.returncode == 0
 
 
 @pytest.mark.parametrize("seed", range(4))
 def test_no_duplicate_lost_commit_downgrade_close_by_failure_or_unwanted_merge(on_github, charts, bot, helm, seed):
-    world = World(rng := random.Random(seed), on_github, charts, bot)
+    rng = random.Random(seed)
+    world = World(rng, on_github, charts, bot)
     anything = [world.merge, world.close, world.revert, world.edit_the_base, world.edit_a_branch, world.outage]
     anything += [world.review, world.label, world.edit_the_policy, world.edit_the_values, world.publish]
     anything += [world.kill] * 3
@@ -201,6 +248,10 @@ def test_no_duplicate_lost_commit_downgrade_close_by_failure_or_unwanted_merge(o
         for step in (*rng.choices(anything, k=3), guard, world.work):
             step()
             world.check()
-    assert any(world.work() <= {"unchanged", "left"} for _ in range(6))
+    for _ in range(6):
+        if world.work() <= {"unchanged", "left"}:
+            break
+    else:
+        pytest.fail("the runs never came to rest")
     world.check()
     assert world.stopped_only_by >= GUARDS

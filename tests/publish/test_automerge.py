@@ -25,16 +25,19 @@ def test_a_request_for_changes_or_the_label_stops_it_until_lifted(project, pull,
     project.review(pull, "APPROVED")
     project.set_labels(pull, "upgrade: clear", "do-not-merge")
     assert bot.run() == ["unchanged"]
-    assert "the label do-not-merge" in project.pull().body and "tester" not in project.pull().body
+    assert "the label do-not-merge" in project.pull().body
+    assert "tester" not in project.pull().body
 
     project.set_labels(pull, "upgrade: clear")
     before = project.snapshot()
-    assert (bot.run("--dry-run"), project.snapshot()) == (["merged"], before)
+    assert bot.run("--dry-run") == ["merged"]
+    assert project.snapshot() == before
     assert bot.run() == ["merged"]
 
 
 @pytest.fixture
-def hub(on_github, charts, bot):
+def ready(on_github, charts, bot):
+    """A project on GitHub with an open pull request, which the next run would merge."""
     charts.publish("web", "1.0.0", "1.1.0")
     on_github.push(flux(charts.repo, web="1.0.0"))
     bot.config["policy"] = dict(MERGING)
@@ -42,46 +45,49 @@ def hub(on_github, charts, bot):
     return on_github
 
 
-def test_a_label_that_comes_while_the_run_works_stops_it_too(hub, bot, charts):
+def test_a_label_that_comes_while_the_run_works_stops_it_too(ready, bot, charts):
     def label_it(request, _):
-        hub.double.item(1).labels.append("do-not-merge")
+        ready.double.item(1).labels.append("do-not-merge")
         return charts.answer(request)
 
     charts.faults["/stable/index"] = label_it
     assert bot.run() == ["unchanged"]
 
 
-def test_an_objection_follows_its_update_into_a_new_group(hub, bot):
-    hub.review(hub.pull(), "CHANGES_REQUESTED")
+def test_an_objection_follows_its_update_into_a_new_group(ready, bot):
+    ready.review(ready.pull(), "CHANGES_REQUESTED")
     bot.config["policy"]["group"] = "shop"
-    assert (bot.run(), bot.run()) == (["closed", "opened"], ["unchanged"])
-    assert "someone objected to this update in [Update web to 1.1.0](" in hub.pull().body
+    assert bot.run() == ["closed", "opened"]
+    assert bot.run() == ["unchanged"]
+    assert "someone objected to this update in [Update web to 1.1.0](" in ready.pull().body
 
 
-def test_the_note_is_written_once_and_goes_with_the_rule(hub, bot):
+def test_the_note_is_written_once_and_goes_with_the_rule(ready, bot):
     bot.config["policy"] = {"automerge": "patch"}
     bot.run()
-    assert "automerges up to a patch, and web 1.1.0 is a minor" in hub.pull().body
-    hub.double.requests = []
-    assert (bot.run(), hub.double.writes) == (["unchanged"], [])
+    assert "automerges up to a patch, and web 1.1.0 is a minor" in ready.pull().body
+    ready.double.requests = []
+    assert bot.run() == ["unchanged"]
+    assert ready.double.writes == []
     bot.config["policy"] = {}
     bot.run()
-    assert "automerge" not in hub.pull().body.lower()
+    assert "automerge" not in ready.pull().body.lower()
 
 
-def test_a_closed_window_is_named(hub, bot):
+def test_a_closed_window_is_named(ready, bot):
     bot.config["policy"]["windows"] = "* * 29 2 *"
-    assert bot.run() == ["left"] and "outside the windows of the operator's policy until" in hub.pull().body
+    assert bot.run() == ["left"]
+    assert "outside the windows of the operator's policy until" in ready.pull().body
 
 
-def test_a_branch_that_has_another_of_ours_merged_into_it_is_a_persons(hub, bot, charts):
+def test_a_branch_that_has_another_of_ours_merged_into_it_is_a_persons(ready, bot, charts):
     charts.publish("db", "1.0.0", "2.0.0")
     bot.config["policy"] = {}
-    hub.push({"db.yaml": release("db", "1.0.0")})
+    ready.push({"db.yaml": release("db", "1.0.0")})
     bot.run()
-    hub.switch(hub.pull("web").branch)
-    git(hub.clone, "merge", "-q", "--no-edit", f"origin/{hub.pull('db').branch}")
-    hub.publish(hub.pull("web").branch)
+    ready.switch(ready.pull("web").branch)
+    git(ready.clone, "merge", "-q", "--no-edit", f"origin/{ready.pull('db').branch}")
+    ready.publish(ready.pull("web").branch)
     bot.config["policy"] = MERGING
     assert bot.run() == ["left", "unchanged"]
 
@@ -101,8 +107,10 @@ def test_it_needs_a_complete_review_without_findings(on_disk, bot, charts, spec,
     assert f"not automerged: {words}" in bot("run").stdout
 
 
-@pytest.mark.parametrize("name", ["web-{{name}}", "web"], ids=["named apart", "named alike"])
-def test_releases_that_differ_only_in_their_values_are_each_reviewed(on_disk, bot, charts, name):
+@pytest.mark.parametrize(
+    ("name", "is_named"), [("web-{{name}}", True), ("web", False)], ids=["named apart", "named alike"]
+)
+def test_releases_that_differ_only_in_their_values_are_each_reviewed(on_disk, bot, charts, name, is_named):
     charts.publish("web", "1.0.0", files={"values.yaml": "replicas: 1"}).publish("web", "1.1.0")
     helm = {"releaseName": "web", "values": "{{values}}"}
     chart = {"repoURL": charts.repo, "chart": "web", "targetRevision": "1.0.0", "helm": helm}
@@ -111,30 +119,52 @@ def test_releases_that_differ_only_in_their_values_are_each_reviewed(on_disk, bo
     spec["template"] = {"metadata": {"name": name}, "spec": {"source": chart}}
     on_disk.push({"set.yaml": manifest("argoproj.io/v1alpha1", "ApplicationSet", "web", spec=spec)})
     bot.config["policy"] = MERGING
-    assert (bot.run(), bot.run(), on_disk.pull().labels) == (["opened"], ["unchanged"], ["upgrade: breaks"])
-    assert ("*(in `web-last`)*" in on_disk.pull().body) == (name != "web")
+    assert bot.run() == ["opened"]
+    assert bot.run() == ["unchanged"]
+    assert on_disk.pull().labels == ["upgrade: breaks"]
+    assert ("*(in `web-last`)*" in on_disk.pull().body) == is_named
 
 
-IMPATIENT = "from updatebot import cli, limits; limits.HELM_SECONDS = 0; cli.main()"
+IMPATIENT = "from updatebot.support import limits; limits.HELM_SECONDS = 0; import updatebot.__main__"
 
 
-@pytest.mark.parametrize("lack", ["no helm", "an old helm", "a time-out"])
-def test_a_review_is_done_again_once_it_can_be(on_disk, bot, charts, lack):
+def with_only_git_and(bot, scripts):
+    git_script = f'#!/bin/sh\nPATH={os.environ["PATH"]} exec git "$@"'
+    folder = lay_out(bot.folder / "bin", {"git": git_script, **scripts})
+    for script in folder.iterdir():
+        script.chmod(0o755)
+    bot.env["PATH"] = str(folder)
+
+
+def no_helm(bot):
+    with_only_git_and(bot, {})
+
+
+def an_old_helm(bot):
+    with_only_git_and(bot, {"helm": "#!/bin/sh\necho 'Error: unknown flag: --skip-schema-validation' >&2; exit 1"})
+
+
+def no_time(bot):
+    bot.program = [sys.executable, "-c", IMPATIENT]
+
+
+@pytest.mark.parametrize(
+    ("hinder", "words"),
+    [(no_helm, "put helm 3.16 or later"), (an_old_helm, "put helm 3.16 or later"), (no_time, "a time limit")],
+)
+def test_a_review_is_done_again_once_it_can_be(on_disk, bot, charts, hinder, words):
     charts.publish("web", "1.0.0", "1.1.0")
     on_disk.push(flux(charts.repo, web="1.0.0"))
-    bot.config["policy"], path, program = MERGING, bot.env["PATH"], bot.program
-    if lack == "a time-out":
-        bot.program = [sys.executable, "-c", IMPATIENT]
-    else:
-        bot.env["PATH"] = str(tools := bot.folder / "bin")
-        lay_out(tools, {"git": f'#!/bin/sh\nPATH={os.environ["PATH"]} exec git "$@"'})
-        if lack == "an old helm":
-            lay_out(tools, {"helm": "#!/bin/sh\necho 'Error: unknown flag: --skip-schema-validation' >&2; exit 1"})
-        for each in tools.iterdir():
-            each.chmod(0o755)
-    assert (bot.run(), bot.run()) == (["opened"], ["unchanged"])
-    assert ("a time limit" if lack == "a time-out" else "put helm 3.16 or later") in on_disk.pull().body
-    bot.env["PATH"], bot.program = path, program
+    bot.config["policy"] = MERGING
+    path = bot.env["PATH"]
+    program = bot.program
+    hinder(bot)
+    assert bot.run() == ["opened"]
+    assert bot.run() == ["unchanged"]
+    assert words in on_disk.pull().body
+
+    bot.env["PATH"] = path
+    bot.program = program
     assert bot.run() == ["merged"]
 
 
@@ -145,7 +175,8 @@ def test_notes_that_met_an_outage_are_waited_for(on_disk, bot, charts):
         on_disk.push(flux(charts.repo, web="1.0.0"))
         bot.config["policy"] = MERGING
         forge.fail("/", 503, headers={"Retry-After": "0"})
-        assert (bot.run(), bot.run()) == (["opened"], ["unchanged"])
+        assert bot.run() == ["opened"]
+        assert bot.run() == ["unchanged"]
         forge.faults.clear()
         assert bot.run() == ["merged"]
 
@@ -159,8 +190,10 @@ def chained(tool, url):
     files = {"source.yaml": source(url)}
     for name, on in needs.items():
         spec = {"dependsOn": [{"name": each} for each in on]}
-        files[f"{name}/release.yaml"] = release(name, "1.0.0", **spec if tool == "HelmRelease" else {})
-        if tool == "Kustomization":
+        if tool == "HelmRelease":
+            files[f"{name}/release.yaml"] = release(name, "1.0.0", **spec)
+        else:
+            files[f"{name}/release.yaml"] = release(name, "1.0.0")
             files[f"clusters/prod/{name}.yaml"] = flux_kustomization(name, f"./{name}", **spec)
     return files
 
@@ -170,18 +203,22 @@ def test_it_waits_for_a_releases_own_needs_and_links_to_them(on_github, bot, cha
     charts.publish("base", "1.0.0", "2.0.0").publish("crds", "1.0.0").publish("app", "1.0.0", "1.1.0")
     on_github.push(chained(tool, charts.repo))
     bot.config["policy"] = MERGING | {"dashboard": True}
-    assert (bot.run(), bot.run()) == (["opened"] * 2, ["merged", "unchanged"])
+    assert bot.run() == ["opened"] * 2
+    assert bot.run() == ["merged", "unchanged"]
 
     charts.withdraw("base", "2.0.0")
     on_github.change(on_github.pull("base"), state="closed")
     charts.publish("crds", "1.1.0").publish("app", "1.2.0")
     bot.run()
     needed = f"[Update crds to 1.1.0]({on_github.double.url}/acme/gitops/pull/{on_github.pull('crds').number})"
-    assert f"goes first, in {needed}" in on_github.pull("app").body and f"in {needed}" in on_github.issues()[0].body
+    assert f"goes first, in {needed}" in on_github.pull("app").body
+    assert f"in {needed}" in on_github.issues()[0].body
     assert "Merge **after** “Update crds to 1.1.0”" in on_github.pull("app").body
     assert "Merge **before** “Update app to 1.2.0”" in on_github.pull("crds").body
-    assert bot.run("--dry-run") == bot.run() == ["merged", "unchanged"]
-    assert (bot.run(), on_github.titles()) == (["merged"], [])
+    assert bot.run("--dry-run") == ["merged", "unchanged"]
+    assert bot.run() == ["merged", "unchanged"]
+    assert bot.run() == ["merged"]
+    assert on_github.titles() == []
 
 
 @pytest.mark.parametrize("crds", ["waits for room", "cannot be looked up"])
@@ -202,8 +239,10 @@ def test_two_updates_of_one_parent_chart_each_raise_its_version(on_disk, bot, ch
     bot.config["policy"] = MERGING | {"bump_chart_version": "patch"}
     bot.run()
     assert "The version in `shop/Chart.yaml` goes to `0.1.1`" in on_disk.pull("web").body
-    assert bot.run("--dry-run") == bot.run() == ["merged", "unchanged"]
-    assert (bot.run(), bot.run()) == (["updated"], ["merged"])
+    assert bot.run("--dry-run") == ["merged", "unchanged"]
+    assert bot.run() == ["merged", "unchanged"]
+    assert bot.run() == ["updated"]
+    assert bot.run() == ["merged"]
     assert "version: 0.1.2 # Ours." in on_disk.read("shop/Chart.yaml")
 
 
@@ -212,4 +251,5 @@ def test_a_dry_run_knows_that_the_first_merge_makes_the_second_conflict(on_disk,
     on_disk.push(flux(charts.repo, web="1.0.0"))
     bot.config["policy"] = MERGING | {"separate_patches": True}
     assert bot.run() == ["opened"] * 2
-    assert bot.run("--dry-run") == bot.run() == ["merged", "unchanged"]
+    assert bot.run("--dry-run") == ["merged", "unchanged"]
+    assert bot.run() == ["merged", "unchanged"]

@@ -25,9 +25,13 @@ def lived_in(charts, bot):
 
 
 def assert_kept(project, bot, pull, base):
-    assert (bot.run(), bot.run()) == (["described"], ["unchanged"])
+    assert bot.run() == ["described"]
+    assert bot.run() == ["unchanged"]
     (kept,) = project.open_pulls()
-    assert (kept.number, kept.head, kept.base, len(project.pulls())) == (pull.number, pull.head, base, 3)
+    assert kept.number == pull.number
+    assert kept.head == pull.head
+    assert kept.base == base
+    assert len(project.pulls()) == 3
 
 
 def test_a_rename_keeps_reverts_rejections_and_open_pull_requests(project, lived_in, bot):
@@ -79,8 +83,10 @@ def test_two_bases_that_are_both_served_share_nothing(on_github, lived_in, bot, 
     lived_in(on_github)
     (entry,) = bot.config["repositories"]
     other = entry | {"policy": {"base_branch": "early"}}
-    bot.config["repositories"] = [entry, other] if installations == 1 else [other]
-    if installations == 2:
+    if installations == 1:
+        bot.config["repositories"] = [entry, other]
+    else:
+        bot.config["repositories"] = [other]
         bot.forget()
     bot.run()
     assert sorted(pull.base for pull in on_github.open_pulls()) == ["early"] * 3 + ["main"]
@@ -88,6 +94,8 @@ def test_two_bases_that_are_both_served_share_nothing(on_github, lived_in, bot, 
 
 @pytest.fixture
 def leaked(charts, bot):
+    """Open two pull requests on top of a leaked secret, and give a function that force-pushes it out of the base."""
+
     def leaked(project):
         charts.publish("web", "1.0.0", "1.1.0").publish("db", "1.0.0", "1.1.0")
         clean = project.push(flux(charts.repo, web="1.0.0", db="1.0.0"))
@@ -106,14 +114,16 @@ def test_after_a_force_push_our_branches_are_rebuilt_and_a_persons_is_left(proje
     bot.config["policy"] = {"automerge": "minor", "automerge_without_checks": True}
     assert bot.run() == ["left", "updated"]
     project.switch(project.pull("web").branch)
-    assert not (project.clone / "leaked.env").exists() and project.branches()[project.pull("db").branch] == theirs
+    assert not (project.clone / "leaked.env").exists()
+    assert project.branches()[project.pull("db").branch] == theirs
 
 
 @pytest.mark.parametrize("how", ["merge", "rebase"])
 def test_also_one_that_was_brought_up_to_date_before_it(on_github, leaked, bot, how):
     purge = leaked(on_github)
     on_github.push({"README.md": "Hello"})
-    on_github.switch(branch := on_github.pull("web").branch)
+    branch = on_github.pull("web").branch
+    on_github.switch(branch)
     git(on_github.clone, how, "origin/main")
     on_github.publish(branch)
     bot.run()

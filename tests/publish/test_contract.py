@@ -1,6 +1,4 @@
-"""What holds on every forge: each row of the table in docs/pull-requests.md, and the rest of the protocol."""
-
-import itertools
+"""What holds on every forge: each row of the table in docs/pull-requests.md."""
 
 import pytest
 
@@ -15,7 +13,8 @@ def test_opens_one_pull_request_per_chart_and_one_more_for_a_major(project, char
     project.push(files)
     before = project.snapshot()
     assert bot.run("--dry-run") == ["opened"] * 4
-    assert (project.snapshot(), slack.messages) == (before, [])
+    assert project.snapshot() == before
+    assert slack.messages == []
 
     bot.run()
     assert project.titles() == [
@@ -28,21 +27,26 @@ def test_opens_one_pull_request_per_chart_and_one_more_for_a_major(project, char
     assert minor.branch.startswith("updatebot/web-")
     for name in ("web.yaml", "more.yaml"):
         assert project.read(name, minor.branch) == files[name].replace("1.0.0", "1.1.0").strip()
-    assert (minor.labels, project.pull("2.0.0").labels) == (["upgrade: clear"], ["upgrade: look"])
-    assert len(slack.texts) == 1 and "4 opened" in slack.texts[0]
+    assert minor.labels == ["upgrade: clear"]
+    assert project.pull("2.0.0").labels == ["upgrade: look"]
+    assert len(slack.texts) == 1
+    assert "4 opened" in slack.texts[0]
     assert bot.run() == ["unchanged"] * 4
 
 
 def test_a_moved_base_and_lost_state_cause_no_write(project, pull, bot, slack, charts):
     project.push({"README.md": "Hello", "web.yaml": "# A comment far from the version.\n" + release("web", "1.0.0")})
-    before, downloads = project.snapshot(), len(charts.asked(".tgz"))
+    before = project.snapshot()
+    downloads = len(charts.asked(".tgz"))
     bot.forget()
     assert bot.run() == ["unchanged"]
-    assert (project.snapshot(), slack.messages, len(charts.asked(".tgz"))) == (before, [], downloads)
+    assert project.snapshot() == before
+    assert slack.messages == []
+    assert len(charts.asked(".tgz")) == downloads
 
 
 def test_what_is_unknown_leaves_the_pull_request_as_it_is(project, pull, bot, charts):
-    before = project.snapshot()[1]
+    before = project.pulls_snapshot()
     charts.fail("/stable", 500)
     assert bot.run(code=1) == ["left"]
     charts.faults.clear()
@@ -55,13 +59,15 @@ def test_what_is_unknown_leaves_the_pull_request_as_it_is(project, pull, bot, ch
     ):
         project.push(files)
         assert bot.run() == ["left"]
-    assert (project.snapshot()[1], project.branches()[pull.branch]) == (before, pull.head)
+    assert project.pulls_snapshot() == before
+    assert project.branches()[pull.branch] == pull.head
 
 
 def test_a_withdrawn_target_gets_one_comment_and_stays_open(project, pull, bot, charts):
     charts.withdraw("web", "1.1.0")
     bot.config["policy"] = {"automerge": "major", "automerge_without_checks": True}
-    assert bot.run() == bot.run() == ["left"]
+    assert bot.run() == ["left"]
+    assert bot.run() == ["left"]
     (comment,) = project.pull().comments
     assert "no longer published" in comment
     charts.publish("web", "1.0.5")
@@ -72,12 +78,15 @@ def test_a_withdrawn_target_gets_one_comment_and_stays_open(project, pull, bot, 
 def test_a_persons_commit_is_kept_until_the_box_is_ticked(project, pull, bot, charts):
     theirs = project.push({"fix.txt": "needed"}, pull.branch)
     charts.publish("web", "1.2.0")
-    assert bot.run() == bot.run() == ["left"]
-    assert (project.branches()[pull.branch], len(project.pull().comments)) == (theirs, 1)
+    assert bot.run() == ["left"]
+    assert bot.run() == ["left"]
+    assert project.branches()[pull.branch] == theirs
+    assert len(project.pull().comments) == 1
 
     project.tick(project.pull(), "rebuild")
     assert bot.run() == ["updated"]
-    assert "1.2.0" in project.read("web.yaml", pull.branch) and "[x]" not in project.pull().body
+    assert "1.2.0" in project.read("web.yaml", pull.branch)
+    assert "[x]" not in project.pull().body
     assert bot.run() == ["unchanged"]
 
 
@@ -117,7 +126,8 @@ def test_a_closed_version_is_not_offered_again_but_a_later_one_is(project, pull,
 def test_a_declined_minor_does_not_hide_a_patch(project, pull, bot, charts):
     project.change(pull, state="closed")
     charts.publish("web", "1.0.9")
-    assert (bot.run(), project.titles()) == (["opened"], ["Update web to 1.0.9"])
+    assert bot.run() == ["opened"]
+    assert project.titles() == ["Update web to 1.0.9"]
 
 
 def test_a_refusal_outlives_its_branch_and_a_move_of_the_file(project, pull, bot):
@@ -131,8 +141,10 @@ def test_a_later_version_spares_a_persons_commits_on_a_closed_branch(project, pu
     theirs = project.push({"fix.txt": "needed"}, pull.branch)
     project.change(pull, state="closed")
     charts.publish("web", "1.2.0")
-    assert (bot.run(), bot.run()) == (["opened"], ["unchanged"])
-    assert (project.branches()[pull.branch], project.pull().branch) == (theirs, pull.branch + "-2")
+    assert bot.run() == ["opened"]
+    assert bot.run() == ["unchanged"]
+    assert project.branches()[pull.branch] == theirs
+    assert project.pull().branch == pull.branch + "-2"
 
 
 def test_closing_a_major_declines_its_line(project, pull, bot, charts):
@@ -169,10 +181,14 @@ def test_a_reverted_version_is_held_and_the_next_mentions_it(project, pull, bot,
 )
 def test_an_unwanted_pull_request_is_closed_and_that_is_no_rejection(project, pull, bot, change, slack):
     project.push(change)
-    assert (bot.run(), bot.run()) == (["closed"], [])
+    assert bot.run() == ["closed"]
+    assert bot.run() == []
     (closed,) = project.pulls()
-    assert (closed.state, len(closed.comments), list(project.branches())) == ("closed", 1, ["main"])
-    assert len(slack.texts) == 1 and "1 closed" in slack.texts[0]
+    assert closed.state == "closed"
+    assert len(closed.comments) == 1
+    assert list(project.branches()) == ["main"]
+    assert len(slack.texts) == 1
+    assert "1 closed" in slack.texts[0]
 
     project.push({"web.yaml": release("web", "1.0.0"), ".updatebot.yaml": ""})
     assert bot.run() == ["opened"]
@@ -197,9 +213,11 @@ def test_new_values_edit_the_description_without_a_push(project, charts, bot):
     bot.run()
     head = project.pull().head
     project.push({"web.yaml": release("web", "1.0.0", values={"replicas": 2})})
-    assert (bot.run(), bot.run()) == (["described"], ["unchanged"])
+    assert bot.run() == ["described"]
+    assert bot.run() == ["unchanged"]
     pull = project.pull()
-    assert (project.branches()[pull.branch], pull.labels) == (head, ["upgrade: breaks"])
+    assert project.branches()[pull.branch] == head
+    assert pull.labels == ["upgrade: breaks"]
     assert "We set `replicas`" in pull.body
 
 
@@ -238,127 +256,3 @@ def test_a_broken_policy_stops_the_repository_and_closes_nothing(project, pull, 
     project.push({".updatebot.yaml": "rules:\n  - match: {chart: web}\n    ignored: true\n", "web.yaml": None})
     assert ".updatebot.yaml:3: unknown key 'ignored'; did you mean 'ignore'?" in bot("run", code=1).stderr
     assert project.pull().body == pull.body
-
-
-def test_rules_set_title_labels_people_and_draft(project, charts, bot):
-    charts.publish("web", "1.0.0", "1.1.0")
-    policy = """
-        title: "chore({chart}): {old} to {version}"
-        commit_message: "deps: bump {chart} ({level})\\n\\nSigned-off-by: A <a@example.invalid>"
-        labels: [charts]
-        reviewers: [has-left]
-        assignees: [tester]
-        draft: true
-    """
-    owners = "* @nobody\n/web.yaml @tester @acme/owners a@example.invalid # Comment\ndocs/ @writer"
-    project.push(flux(charts.repo, web="1.0.0") | {".updatebot.yaml": policy, "docs/CODEOWNERS": owners})
-    bot.run()
-    charts.publish("web", "1.2.0")
-    bot.run()
-    pull = project.pull()
-    assert pull.title.endswith("chore(web): 1.0.0 to 1.2.0") and pull.draft
-    assert (sorted(pull.labels), pull.assignees) == (["charts", "upgrade: clear"], ["tester"])
-    assert "tester" in pull.reviewers and "nobody" not in pull.reviewers
-    assert "acme/owners" in pull.reviewers or project.forge["type"] == "gitlab"  # There, a group means its members.
-    project.switch(pull.branch)
-    assert git(project.clone, "log", "-1", "--format=%s") == "deps: bump web (minor)"
-    assert "Signed-off-by: A <a@example.invalid>" in git(project.clone, "log", "-1", "--format=%(trailers)")
-
-
-def test_automerge_needs_green_checks_on_the_very_commit(project, pull, bot, charts, helm):
-    bot.config["policy"] = {"automerge": "minor"}
-    assert "it has no checks" in bot("run").stdout
-    project.report_check(pull.head, "failure")
-    assert "not green" in bot("run").stdout
-    project.report_check(pull.head, "success")
-    charts.publish("web", "1.2.0")
-    assert bot.run() == ["updated"]
-    project.settle()
-    assert bot.run() == ["unchanged"]
-
-    project.report_check(project.pull().head, "success")
-    assert bot.run() == ["merged"]
-    assert "1.2.0" in project.read("web.yaml") and list(project.branches()) == ["main"]
-
-
-def test_automerge_respects_branch_protection(project, pull, bot, helm):
-    if isinstance(project, OnDisk):
-        pytest.skip("the local forge has no protection")
-    bot.config["policy"] = {"automerge": "minor"}
-    project.protect()
-    project.report_check(pull.head, "success")
-    assert bot.run("--dry-run") == bot.run() == ["unchanged"]
-    reason = {"gitea": "not have enough approvals", "github": "(blocked)", "gitlab": "not_approved"}[
-        project.forge["type"]
-    ]
-    assert "the forge does not allow it" in project.pull().body and reason in project.pull().body
-
-
-def test_the_dashboard_lists_everything_and_its_boxes_work(project, charts, bot):
-    charts.publish("web", "1.0.0", "1.1.0").publish("db", "1.0.0", "2.0.0").publish("dns", "1.0.0", "1.1.0")
-    policy = "dashboard: true\nrules: [{match: {level: major}, approval: true}, {match: {chart: dns}, level: patch}]"
-    project.push(
-        flux(charts.repo, web="1.0.0", db="1.0.0", dns="1.0.0", typo="1.0.0", float=None) | {".updatebot.yaml": policy}
-    )
-    assert bot.run(code=1) == ["opened"]
-    (issue,) = project.issues()
-    for words in (
-        "Update web to 1.1.0",
-        "`db` `1.0.0` in `db.yaml` to `2.0.0`",
-        "allows only patch",
-        "no chart named",
-        "no version",
-    ):
-        assert words in issue.body
-    bot.run(code=1)
-    assert project.issues()[0].body == issue.body
-
-    project.tick(issue, "approve")
-    project.change(project.pull(), state="closed")
-    assert (bot.run(code=1), bot.run(code=1)) == (["opened"], ["unchanged"])
-    project.tick(project.issues()[0], "again")
-    assert (bot.run(code=1), bot.run(code=1)) == (["opened", "unchanged"], ["unchanged"] * 2)
-    project.tick(project.issues()[0], "retry")
-    assert bot.run(code=1) == ["unchanged", "updated"]
-    assert "[x]" not in project.issues()[0].body
-
-
-def test_a_description_of_any_size_fits(project, charts, bot):
-    notes = {"artifacthub.io/changes": "".join(f"- A change to part {number} ✨\n" for number in range(2000))}
-    charts.publish("web", "1.0.0").publish("web", *(f"1.{minor}.0" for minor in range(1, 6)), annotations=notes)
-    project.push(flux(charts.repo, web="1.0.0"))
-    assert (bot.run(), bot.run()) == (["opened"], ["unchanged"])
-    body = project.pull().body
-    assert "Cut to fit" in body and "flux reconcile" in body and body.count("<details>") == body.count("</details>")
-
-
-def test_two_runs_at_once_leave_no_duplicate(project, charts, bot):
-    charts.publish("web", "1.0.0", "1.1.0").publish("db", "1.0.0", "1.1.0")
-    project.push(flux(charts.repo, web="1.0.0", db="1.0.0"))
-    for process in [bot.start("run"), bot.start("run")]:
-        assert "Traceback" not in process.communicate()[1]
-    bot.run()
-    assert project.titles() == ["Update db to 1.1.0", "Update web to 1.1.0"]
-    assert bot.run() == ["unchanged"] * 2
-
-
-def test_a_kill_after_any_write_is_mended_by_the_next_run(project, charts, bot):
-    """Each round closes one pull request, rebuilds one and opens one."""
-    charts.publish("web", "1.0.0", "1.1.0").publish("c0", "1.0.0", "1.1.0")
-    project.push(flux(charts.repo, web="1.0.0", c0="1.0.0"))
-    bot.run()
-    for step in itertools.count(1):
-        charts.publish("web", f"1.1.{step}").publish(f"c{step}", "1.0.0", "1.1.0")
-        project.push({f"c{step - 1}.yaml": None, f"c{step}.yaml": release(f"c{step}", "1.0.0")})
-        killed = bot.killed_at(step, "run")
-        bot.run()
-        pulls = project.pulls()
-        still_open = [pull for pull in pulls if pull.state == "open"]
-        assert sorted(pull.title for pull in still_open) == [f"Update c{step} to 1.1.0", f"Update web to 1.1.{step}"]
-        assert (len(pulls), set(project.branches())) == (step + 2, {"main", *(pull.branch for pull in still_open)})
-        assert all(
-            pull.labels == ["upgrade: clear"] and len(pull.comments) == (pull.state == "closed") for pull in pulls
-        )
-        if not killed:
-            break
-    assert step > 8

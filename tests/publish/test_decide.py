@@ -1,24 +1,43 @@
 """The tables in docs/pull-requests.md and docs/policy.md, row by row and for every pair of rows."""
 
+import functools
 import itertools
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import pytest
 
-from tests.lab.plans import NEVER_NOW, NOW, WEB, outcomes, pin, rules
-from updatebot.history import History
-from updatebot.model import Description, Failure, Link, Obstacle
-from updatebot.plan import plan, propose
-from updatebot.publish import automerge, marker
+from tests.lab.plans import NEVER_NOW, NOW, WEB, outcomes, pin, pull_request, rules
+from updatebot.forges.protocol import CommitStatus
+from updatebot.model.history import History
+from updatebot.model.packages import Failure
+from updatebot.model.proposals import Edit, Link, Obstacle
+from updatebot.model.reviews import Description, Review
+from updatebot.plan.grouping import propose
+from updatebot.plan.planner import plan
+from updatebot.publish import automerge
+from updatebot.publish.actions import Close, Describe, Keep, Leave, Open, Rebuild
 from updatebot.publish.branches import Branch
-from updatebot.publish.decide import Situation, decide
-from updatebot.publish.forges.protocol import Check, PullRequest
+from updatebot.publish.decide import ReviewInputs, decide
+from updatebot.publish.foresight import Prepared, foresee
 from updatebot.publish.records import Record, past_offers
+from updatebot.publish.situation import Situation
+from updatebot.publish.untouchable import open_offers
+from updatebot.stored import marker
+from updatebot.stored.hashes import edits_hash
 
 MAIN = marker.Base("main", is_default=True)
 (PROPOSAL,) = propose(outcomes([pin()], "1.0.0 1.1.0", rules()), rules(), "main")
-MARKER = marker.marker_for(PROPOSAL, MAIN, "the inputs", Description("", "clear", True))
-REQUEST = PullRequest(1, "", "", marker.compose("", MARKER), PROPOSAL.topic, "main", "head", "open", True, NOW)
+MARKER = marker.marker_for(PROPOSAL, MAIN, Review(Description("", "clear", complete=True), "the inputs"))
+REQUEST = replace(pull_request(), body=marker.compose("", MARKER), branch=PROPOSAL.branch)
+
+
+def merged(facts, changes):
+    """A change that is a dict is added to the one that is there."""
+    result = dict(facts)
+    for key, value in changes.items():
+        result[key] = facts[key] | value if isinstance(value, dict) else value
+    return result
 
 
 @dataclass
@@ -35,48 +54,52 @@ class World:
     base: str = "main"
     inputs: str = "the inputs"
 
-    def inputs_hash(self, proposal):
-        return self.inputs
-
-    def can_supply(self, lacks):
-        return "helm" in lacks
-
     def with_row(self, row):
-        merged = {key: getattr(self, key) | value if isinstance(value, dict) else value for key, value in row.items()}
-        return replace(self, **merged)
+        return replace(self, **merged(vars(self), row))
 
     def decided(self):
         record = Record(replace(REQUEST, **self.request), MARKER._replace(**self.marker))
-        given, listings = rules(**self.settings), {WEB: self.listing}
+        given = rules(**self.settings)
+        listings = {WEB: self.listing}
         pins = [pin(self.pinned)] if self.pinned else []
         found = plan(pins, listings, {}, given, History(past_offers([record])), NOW).outcomes
-        branches = {REQUEST.branch: Branch("head", PROPOSAL.edits_hash)._replace(**self.branch)}
+        branches = {REQUEST.branch: Branch("head", edits_hash(PROPOSAL))._replace(**self.branch)}
         base = marker.Base(self.base, is_default=True)
-        situation = Situation([record], base, branches, found, listings, self.unreadable, inherited=frozenset([1]))
-        return decide(propose(found, given, self.base, situation.withholds), situation, self)
+        situation = Situation(
+            [record], base, branches, found, listings, self.unreadable, from_earlier_base=frozenset([1])
+        )
+        proposals = propose(found, given, self.base, open_offers(situation))
+        inputs = ReviewInputs({each.branch: self.inputs for each in proposals}, has_helm=True)
+        return decide(proposals, situation, inputs)
 
 
-# In the table's order: what has happened, then the verb and the words of the reason.
+class Row(NamedTuple):
+    changes: dict
+    action: type
+    words: str  # Of the reason.
+
+
+# In the table's order.
 ROWS = {
-    "unreadable": ({"unreadable": {"apps/web.yaml": b""}}, "leave", "cannot be read"),
-    "look-up failed": ({"listing": Failure("no answer")}, "leave", "no answer"),
-    "outside its window": ({"settings": {"windows": NEVER_NOW}}, "leave", "outside the windows"),
-    "lacks an approval": ({"settings": {"approval": True}}, "leave", "until it is approved"),
-    "withdrawn": ({"listing": ("1.0.0",)}, "leave", "no longer published"),
-    "a person's commit": ({"branch": {"touched": True}}, "leave", "a person has committed"),
-    "pin gone": ({"pinned": None}, "close", "the pin is gone"),
-    "done by hand": ({"pinned": "1.1.0"}, "close", "has this update already"),
-    "now held": ({"settings": {"level": "patch"}}, "close", "allows only patch"),
-    "newer version": ({"listing": ("1.0.0", "1.1.0", "1.2.0")}, "rebuild", "the edits changed"),
-    "base force-pushed": ({"branch": {"stranded": True}}, "rebuild", "the base has changed under it"),
-    "conflicts": ({"branch": {"conflicts": True}}, "rebuild", "it no longer merged"),
-    "base renamed": ({"base": "trunk", "request": {"base": "trunk"}}, "describe", "the base branch is now trunk"),
-    "base changed": ({"base": "live"}, "describe", "the base branch is now live"),
-    "new values": ({"inputs": "others"}, "describe", "the review's inputs changed"),
-    "timed out": ({"marker": {"retry": True}}, "describe", "the review was incomplete"),
-    "lacked helm": ({"marker": {"lacks": ("helm",)}}, "describe", "the review was incomplete"),
-    "lacked the old chart": ({"marker": {"lacks": ("old chart",)}}, "keep", ""),
-    "nothing": ({}, "keep", ""),
+    "unreadable": Row({"unreadable": {"apps/web.yaml": b""}}, Leave, "cannot be read"),
+    "look-up failed": Row({"listing": Failure("no answer")}, Leave, "no answer"),
+    "outside its window": Row({"settings": {"windows": NEVER_NOW}}, Leave, "outside the windows"),
+    "lacks an approval": Row({"settings": {"approval": True}}, Leave, "until it is approved"),
+    "withdrawn": Row({"listing": ("1.0.0",)}, Leave, "no longer published"),
+    "a person's commit": Row({"branch": {"touched": True}}, Leave, "a person has committed"),
+    "pin gone": Row({"pinned": None}, Close, "the pin is gone"),
+    "done by hand": Row({"pinned": "1.1.0"}, Close, "has this update already"),
+    "now held": Row({"settings": {"level": "patch"}}, Close, "allows only patch"),
+    "newer version": Row({"listing": ("1.0.0", "1.1.0", "1.2.0")}, Rebuild, "the edits changed"),
+    "base force-pushed": Row({"branch": {"stranded": True}}, Rebuild, "the base has changed under it"),
+    "conflicts": Row({"branch": {"conflicts": True}}, Rebuild, "it no longer merged"),
+    "base renamed": Row({"base": "trunk", "request": {"base": "trunk"}}, Describe, "the base branch is now trunk"),
+    "base changed": Row({"base": "live"}, Describe, "the base branch is now live"),
+    "new values": Row({"inputs": "others"}, Describe, "the review's inputs changed"),
+    "timed out": Row({"marker": {"retry": True}}, Describe, "the review was incomplete"),
+    "lacked helm": Row({"marker": {"lacks": ("helm",)}}, Describe, "the review was incomplete"),
+    "lacked the old chart": Row({"marker": {"lacks": ("old chart",)}}, Keep, ""),
+    "nothing": Row({}, Keep, ""),
 }
 # The second takes away what the first is about: a version to wait for or to miss, a pin, or nothing left to do.
 MOOT = {
@@ -90,7 +113,7 @@ MOOT = {
 
 
 def can_coincide(first, second):
-    return not (ROWS[first][0].keys() & ROWS[second][0].keys() & {"listing", "pinned", "base"})
+    return not (ROWS[first].changes.keys() & ROWS[second].changes.keys() & {"listing", "pinned", "base"})
 
 
 @pytest.mark.parametrize(
@@ -98,25 +121,49 @@ def can_coincide(first, second):
     [(name, "nothing") for name in ROWS] + [pair for pair in itertools.combinations(ROWS, 2) if can_coincide(*pair)],
 )
 def test_the_first_row_that_matches_wins_and_no_second_pull_request_is_opened(first, second):
-    _, verb, words = ROWS[second if (first, second) in MOOT else first]
-    (action,) = World().with_row(ROWS[second][0]).with_row(ROWS[first][0]).decided()
-    assert (action.verb, action.push) == (verb, verb == "rebuild") and words in action.reason
+    (action,) = World().with_row(ROWS[second].changes).with_row(ROWS[first].changes).decided()
+    winner = ROWS[second] if (first, second) in MOOT else ROWS[first]
+    assert type(action) is winner.action
+    assert winner.words in getattr(action, "reason", "")
 
 
 def test_a_ticked_box_hands_a_persons_branch_back():
     ticked = {"body": REQUEST.body.replace("- [ ]", "- [x]")}
     (action,) = World(request=ticked, branch={"touched": True}).decided()
-    assert (action.verb, action.review) == ("rebuild", True)
+    assert isinstance(action, Rebuild)
+    assert action.review
 
 
 def test_one_that_a_person_pointed_elsewhere_is_not_pointed_back():
     (action,) = World(request={"base": "hotfix"}).decided()
-    assert (action.verb, action.reason) == ("leave", "it now targets hotfix")
+    assert isinstance(action, Leave)
+    assert action.reason == "it now targets hotfix"
+
+
+@pytest.mark.parametrize(("edit", "done"), [(Edit({}), "closed"), (Failure("the edit was refused"), "left")])
+def test_one_is_closed_only_if_the_one_that_takes_over_can_be_made(edit, done):
+    record = Record(REQUEST, MARKER)
+    found = outcomes([pin()], "1.0.0 1.1.0", rules())
+    (grouped,) = propose(found, rules(group="shop"), "main")
+    situation = Situation([record], MAIN, branches={}, outcomes=found, listings={}, unreadable={})
+    close = Close(record, "another pull request takes over its pins")
+    effects = foresee([Prepared(close), Prepared(Open(grouped, grouped.branch, push=True), edit)], situation)
+    assert effects[close].result.done == done
 
 
 OTHER = Link("Update db to 2.0.0", "https://forge.invalid/2")
-CLEAR = {"forbidden": (), "marker": {}, "draft": False, "labels": (), "now": {}, "objectors": (), "earlier": ()}
-CLEAR |= {"needed": (), "just_merged": (), "checks": [Check("ci", "success"), Check("lint", "skipped")]}
+CLEAR = {
+    "forbidden": (),
+    "marker": {},
+    "draft": False,
+    "labels": (),
+    "now": {},
+    "objectors": (),
+    "earlier": (),
+    "needed": (),
+    "just_merged": (),
+    "checks": [CommitStatus("ci", "success"), CommitStatus("lint", "skipped")],
+}
 OBSTACLES = {
     "a rule": {"forbidden": (Obstacle("a rule forbids it", "change it"),)},
     "findings": {"marker": {"verdict": "look"}},
@@ -129,16 +176,16 @@ OBSTACLES = {
     "objected to this update in “Update db": {"earlier": (OTHER,)},
     "goes first, in “Update db": {"needed": (OTHER,)},
     "only in this run": {"just_merged": (OTHER,)},
-    "not green (ci: failure)": {"checks": [Check("ci", "failure"), Check("lint", "success")]},
+    "not green (ci: failure)": {"checks": [CommitStatus("ci", "failure"), CommitStatus("lint", "success")]},
 }
 
 
 def obstacles(*changes):
-    facts = CLEAR | {key: value for change in changes for key, value in change.items()}
-    found = MARKER._replace(**{key: value for change in changes for key, value in change.get("marker", {}).items()})
+    facts = functools.reduce(merged, changes, CLEAR)
+    found = MARKER._replace(**facts["marker"])
     return [
         *automerge.in_proposal(replace(PROPOSAL, forbidden=facts["forbidden"]), found),
-        *automerge.in_request(facts["draft"], facts["labels"]),
+        *automerge.in_request(facts["labels"], draft=facts["draft"]),
         *automerge.in_changes(REQUEST, replace(REQUEST, **facts["now"]), "head"),
         *automerge.in_reviews(facts["objectors"], facts["earlier"]),
         *automerge.in_order(facts["needed"], facts["just_merged"]),
@@ -151,9 +198,9 @@ def obstacles(*changes):
 )
 def test_each_obstacle_stops_automerge_and_is_named_with_a_remedy(names):
     found = obstacles(*(OBSTACLES[name] for name in names))
-    assert [name in str(each) and bool(each.remedy) for name, each in zip(names, found, strict=True)] == [True] * len(
-        names
-    )
+    for name, obstacle in zip(names, found, strict=True):
+        assert name in str(obstacle)
+        assert obstacle.remedy
 
 
 @pytest.mark.parametrize(
@@ -169,16 +216,22 @@ def test_the_label_is_known_as_people_spell_it(label, stops):
     [((), True, True), (("skipped",), True, True), ((), False, False), (("pending",), False, True)],
 )
 def test_no_checks_are_not_green(states, needed, stops):
-    assert bool(list(automerge.in_checks([Check("ci", state) for state in states], needed))) == stops
+    checks = [CommitStatus("ci", state) for state in states]
+    found = list(automerge.in_checks(checks, needs_checks=needed))
+    assert bool(found) == stops
 
 
 def test_a_note_keeps_a_tick_and_is_no_part_of_the_description():
     body = marker.compose("The review.", MARKER, "First.").replace("- [ ]", "- [x]").replace("\n", "\r\n")
     body = marker.with_note(body, "Second.")
-    assert (marker.note_of(body), marker.text_of(body), marker.read(body)) == ("Second.", "The review.", MARKER)
+    assert marker.note_of(body) == "Second."
+    assert marker.text_of(body) == "The review."
+    assert marker.read(body) == MARKER
     assert marker.wants_rebuild(body)
 
 
 def test_a_note_fits_its_room_and_a_forges_words_stay_text():
     note = automerge.note_for([automerge.refused(f"<!-- updatebot:automerge-end --> @all {n} " * 5) for n in range(50)])
-    assert len(note.encode()) <= automerge.NOTE_BYTES and "<!--" not in note and "@all" not in note
+    assert len(note.encode()) <= automerge.NOTE_BYTES
+    assert "<!--" not in note
+    assert "@all" not in note

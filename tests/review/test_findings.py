@@ -1,6 +1,7 @@
 """Each finding, with real helm, as it appears in a pull request on real Gitea."""
 
 import json
+from typing import NamedTuple
 
 import pytest
 
@@ -49,71 +50,84 @@ def deployment(old, new):
 
 SUBCHART = {"charts/cache-1.0.0.tgz": chart_archive("cache", "1.0.0", {"values.yaml": "size: 1"})}
 
-# For each chart: what its old and its new version have besides the above, the verdict, and the words to expect.
+
+class Case(NamedTuple):
+    """`old` and `new` are what each version has besides the above: files, and fields of Chart.yaml."""
+
+    old: dict
+    new: dict
+    verdict: str
+    words: list
+
+
 CASES = {
-    "harmless": (
+    "harmless": Case(
         {},
         {"values.yaml": VALUES.replace("'1'", "'2'").replace("80", "81"), "appVersion": "2"},
         "clear",
         ["(appVersion `2`)", "image `web` goes from `1` to `2`", "default of `port` changes from `80` to `81`"],
     ),
-    "labels-only": ({}, {}, "clear", ["manifests do not change"]),
-    "renamed": (
+    "labels-only": Case({}, {}, "clear", ["manifests do not change"]),
+    "renamed": Case(
         {},
         {"values.yaml": VALUES.replace("replicaCount", "replicas"), **deployment("replicaCount", "replicas")},
         "breaks",
         ["We set `replicaCount`, which the new chart no longer has; it is probably `replicas`", "-  replicas: 2"],
     ),
-    "schema": ({}, schema(replicaCount={"type": "string"}), "breaks", ["schema refuses `replicaCount`"]),
-    "too-new": ({}, {"kubeVersion": ">=1.31.0-0"}, "breaks", ["needs Kubernetes `>=1.31.0-0`", "we run `1.30`"]),
-    "new-enough": ({}, {"kubeVersion": ">=1.29.0-0"}, "clear", ["now needs Kubernetes"]),
-    "deprecated": ({}, {"deprecated": True}, "look", ["is deprecated"]),
-    "security": (
+    "schema": Case({}, schema(replicaCount={"type": "string"}), "breaks", ["schema refuses `replicaCount`"]),
+    "too-new": Case({}, {"kubeVersion": ">=1.31.0-0"}, "breaks", ["needs Kubernetes `>=1.31.0-0`", "we run `1.30`"]),
+    "new-enough": Case({}, {"kubeVersion": ">=1.29.0-0"}, "clear", ["now needs Kubernetes"]),
+    "deprecated": Case({}, {"deprecated": True}, "look", ["is deprecated"]),
+    "security": Case(
         {},
         {"annotations": {"artifacthub.io/changes": "- {kind: security, description: Mend a leak}"}},
         "look",
         ["security update", "**Security:** Mend a leak"],
     ),
-    "crd-added": ({}, {"crds/a.yaml": crd("v1")}, "look", ["`shops.example` is added", "Helm will not upgrade"]),
-    "crd-removed": ({"crds/a.yaml": crd("v1")}, {}, "breaks", ["CRD `shops.example` is removed"]),
-    "crd-version": (
+    "crd-added": Case({}, {"crds/a.yaml": crd("v1")}, "look", ["`shops.example` is added", "Helm will not upgrade"]),
+    "crd-removed": Case({"crds/a.yaml": crd("v1")}, {}, "breaks", ["CRD `shops.example` is removed"]),
+    "crd-version": Case(
         {"templates/a.yaml": crd("v1beta1", "v1")},
         {"templates/a.yaml": crd("v1")},
         "breaks",
         ["no longer serves `v1beta1`"],
     ),
-    "subchart": ({}, SUBCHART, "clear", ["subchart `cache` `1.0.0` is new"]),
-    "fails": ({}, {"templates/a.yaml": '{{ required "set a host" .Values.host }}'}, "breaks", ["set a host"]),
-    "object-removed": ({"templates/a.yaml": thing("Service")}, {}, "look", ["`Service/extra` is removed"]),
-    "immutable": ({}, deployment("{app: web}", "{name: web}"), "breaks", ["`spec.selector`, which is immutable"]),
-    "secret": (
+    "subchart": Case({}, SUBCHART, "clear", ["subchart `cache` `1.0.0` is new"]),
+    "fails": Case({}, {"templates/a.yaml": '{{ required "set a host" .Values.host }}'}, "breaks", ["set a host"]),
+    "object-removed": Case({"templates/a.yaml": thing("Service")}, {}, "look", ["`Service/extra` is removed"]),
+    "immutable": Case({}, deployment("{app: web}", "{name: web}"), "breaks", ["`spec.selector`, which is immutable"]),
+    "secret": Case(
         {"templates/a.yaml": thing("Secret", "stringData: {key: planted-old}")},
         {"templates/a.yaml": thing("Secret", "stringData: {key: planted-new}")},
         "clear",
         ["+  key: (masked, changed)"],
     ),
-    "environment": (
+    "environment": Case(
         {},
         {"templates/a.yaml": thing("ConfigMap", 'data: {a: "{{ env "FORGE_TOKEN" }}"}')},
         "breaks",
         ["fails to render"],
     ),
-    "upgrade-notes": ({}, {"README.md": "# Upgrading\n## To 1.1.0\nDrain first."}, "look", ["Drain first."]),
-    "in-a-registry": ({}, {}, "breaks", ["which Flux cannot fetch"]),
-    "tampered": ({}, {}, "breaks", ["does not match its published digest"]),
+    "upgrade-notes": Case({}, {"README.md": "# Upgrading\n## To 1.1.0\nDrain first."}, "look", ["Drain first."]),
+    "in-a-registry": Case({}, {}, "breaks", ["which Flux cannot fetch"]),
+    "tampered": Case({}, {}, "breaks", ["does not match its published digest"]),
 }
+RENAMED = CASES["renamed"]
+HARMLESS = CASES["harmless"]
 
 
 def publish(charts, name, old, new):
     for version, extra in {"1.0.0": old, "1.1.0": new}.items():
         files = {key: value for key, value in extra.items() if "." in key}
         metadata = {key: value for key, value in extra.items() if "." not in key}
-        charts.publish(name, version, files={"values.yaml": VALUES, **deployment("", ""), **files}, **metadata)
+        charts.publish(
+            name, version, files={"values.yaml": VALUES, "templates/deployment.yaml": DEPLOYMENT, **files}, **metadata
+        )
 
 
 def test_each_finding_reaches_the_pull_request_and_a_harmless_upgrade_has_none(on_gitea, bot, charts, slack, helm):
-    for name, (old, new, _, _) in CASES.items():
-        publish(charts, name, old, new)
+    for name, case in CASES.items():
+        publish(charts, name, case.old, case.new)
     charts.entries["in-a-registry"]["1.1.0"]["urls"] = [f"{charts.oci}/in-a-registry:1.1.0"]
     charts.blobs["tampered-1.1.0.tgz"] = charts.blobs["tampered-1.0.0.tgz"]
     files = {f"{name}.yaml": release(name, "1.0.0", values=OURS) for name in CASES}
@@ -122,17 +136,21 @@ def test_each_finding_reaches_the_pull_request_and_a_harmless_upgrade_has_none(o
 
     pulls = {pull.title.split()[1]: pull for pull in on_gitea.open_pulls()}
     headlines = {"breaks": "### 🔴 Breaks", "look": "### 🟡 Needs a look", "clear": "### 🟢 No findings"}
-    for name, (_, _, verdict, expected) in CASES.items():
+    for name, case in CASES.items():
         body = pulls[name].body
-        assert pulls[name].labels == [f"upgrade: {verdict}"] and body.startswith(headlines[verdict]), body
-        assert all(words in body for words in expected), body
-        assert not any(noise in body for noise in ("planted", on_gitea.token, "podLabels", "+    rollme")), body
+        assert pulls[name].labels == [f"upgrade: {case.verdict}"], body
+        assert body.startswith(headlines[case.verdict]), body
+        for words in case.words:
+            assert words in body, body
+        for noise in ("planted", on_gitea.token, "podLabels", "+    rollme"):
+            assert noise not in body, body
     assert "not checked" not in pulls["harmless"].body.lower()
-    assert all(mark in "".join(slack.texts) for mark in "🔴🟡🟢")
+    for mark in "🔴🟡🟢":
+        assert mark in "".join(slack.texts)
 
 
 def test_each_environment_is_checked_with_its_own_values_and_equal_diffs_are_merged(repo, bot, charts, helm):
-    publish(charts, "web", *CASES["renamed"][:2])
+    publish(charts, "web", RENAMED.old, RENAMED.new)
     sources = [{"kind": "ConfigMap", "name": "web"}]
     files = {"apps/web.yaml": source(charts.repo) + release("web", "1.0.0", valuesFrom=sources)}
     for name, values in {"dev": "port: 1", "eu": "replicaCount: 2", "us": "{replicaCount: 2, port: 2}"}.items():
@@ -141,14 +159,16 @@ def test_each_environment_is_checked_with_its_own_values_and_equal_diffs_are_mer
         )
     text = bot("review", lay_out(repo, files)).stdout
     assert "it is probably `replicas` now. *(in `eu`, `us`)*" in text
-    assert "**`dev`**\n\nNo change." in text and text.count("**`eu`, `us`**\n\n```diff") == text.count("```diff") == 1
+    assert "**`dev`**\n\nNo change." in text
+    assert text.count("**`eu`, `us`**\n\n```diff") == 1
+    assert text.count("```diff") == 1
     assert (
         "flux reconcile kustomization apps --with-source\nflux reconcile helmrelease web --with-source -n apps" in text
     )
 
 
 def test_helmfile_is_rendered_from_the_scan_and_never_run(repo, bot, charts, helm):
-    publish(charts, "web", *CASES["renamed"][:2])
+    publish(charts, "web", RENAMED.old, RENAMED.new)
     releases = """
         environments: {dev: {values: [{app: {port: 1}}]}, prod: {values: [{app: {replicaCount: 3}}]}}
         ---
@@ -162,7 +182,9 @@ def test_helmfile_is_rendered_from_the_scan_and_never_run(repo, bot, charts, hel
               - extra: {{ exec "touch" (list "ran") }}
     """
     text = bot("review", lay_out(repo, {"helmfile.yaml.gotmpl": helmfile(charts.repo, releases)}), cwd=repo).stdout
-    assert "*(in `prod`)*" in text and "-  replicas: 3" in text and "Values that we cannot read: extra" in text
+    assert "*(in `prod`)*" in text
+    assert "-  replicas: 3" in text
+    assert "Values that we cannot read: extra" in text
     assert not (repo / "ran").exists()
 
 
@@ -170,14 +192,16 @@ def test_a_remote_schema_is_not_fetched(repo, bot, charts, helm):
     with Server() as elsewhere:
         publish(charts, "web", {}, schema(port={"$ref": f"{elsewhere.url}/port.json"}))
         text = bot("review", lay_out(repo, flux(charts.repo, web="1.0.0"))).stdout
-    assert ("which is not fetched" in text, elsewhere.requests) == (True, [])
+    assert "which is not fetched" in text
+    assert elsewhere.requests == []
 
 
 def test_without_helm_the_review_says_what_it_left_out(repo, bot, charts):
     publish(charts, "web", {}, {})
     bot.env["PATH"] = ""
     (review,) = bot("review", lay_out(repo, flux(charts.oci, web="1.0.0")), "--format", "json").json["reviews"]
-    assert (review["verdict"], review["complete"]) == ("clear", False)
+    assert review["verdict"] == "clear"
+    assert review["complete"] is False
     assert "`helm` is not installed" in review["description"]
 
 
@@ -186,7 +210,7 @@ def test_a_failed_look_up_does_not_read_as_no_changes(repo, bot, charts):
 
 
 def test_anyones_branch_can_be_reviewed_in_ci(repo, bot, charts, helm):
-    publish(charts, "web", *CASES["renamed"][:2])
+    publish(charts, "web", RENAMED.old, RENAMED.new)
     commit(repo, {"web.yaml": source(charts.repo) + release("web", "1.0.0", values=OURS)})
     git(repo, "checkout", "-qb", "mine")
     command = ("review", repo, "--base", "main", "--fail-on", "breaks")
@@ -199,12 +223,14 @@ def test_anyones_branch_can_be_reviewed_in_ci(repo, bot, charts, helm):
 
 
 def test_a_failed_download_blocks_no_pull_request_and_strips_no_description(on_disk, bot, charts, helm):
-    publish(charts, "web", *CASES["harmless"][:2])
+    publish(charts, "web", HARMLESS.old, HARMLESS.new)
     on_disk.push(flux(charts.repo, web="1.0.0"))
     charts.fail("/stable/web-", 503)
-    assert (bot.run(), on_disk.pull().labels) == (["opened"], ["upgrade: look"])
+    assert bot.run() == ["opened"]
+    assert on_disk.pull().labels == ["upgrade: look"]
     charts.faults.clear()
-    assert (bot.run(), on_disk.pull().labels) == (["described"], ["upgrade: clear"])
+    assert bot.run() == ["described"]
+    assert on_disk.pull().labels == ["upgrade: clear"]
 
     bot.forget()
     charts.fail("/stable/web-", 503)
@@ -220,7 +246,8 @@ def test_a_review_without_the_old_chart_still_follows_our_values(on_disk, bot, c
         on_disk.push({"web.yaml": source(charts.repo) + release("web", "1.0.0", values={"port": port})})
         bot.run()
         assert on_disk.pull().labels == [f"upgrade: {verdict}"]
-    assert "earlier proposal" not in on_disk.pull().body and bot.run() == ["unchanged"]
+    assert "earlier proposal" not in on_disk.pull().body
+    assert bot.run() == ["unchanged"]
 
 
 @pytest.mark.parametrize(
@@ -235,3 +262,10 @@ def test_a_review_without_the_old_chart_still_follows_our_values(on_disk, bot, c
 def test_a_bad_archive_is_a_finding_within_one_gib(repo, bot, charts, archive, words):
     charts.publish("web", "1.0.0").push("web", "1.1.0", archive())
     assert words in bot("review", lay_out(repo, flux(charts.oci, web="1.0.0")), preexec_fn=bot.one_gib).stdout
+
+
+def test_a_chart_whose_list_of_dependencies_is_broken_still_gets_its_pull_request(on_disk, bot, charts):
+    charts.publish("web", "1.0.0").publish("web", "1.1.0", files={"requirements.yaml": "dependencies: ["})
+    on_disk.push(flux(charts.repo, web="1.0.0"))
+    assert bot.run() == ["opened"]
+    assert "is not a valid chart" in on_disk.pull().body

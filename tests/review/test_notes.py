@@ -8,7 +8,7 @@ from markdown_it import MarkdownIt
 from tests.lab import doubles
 from tests.lab.manifests import flux
 from tests.lab.projects import OnGitea
-from tests.lab.tools import lay_out
+from tests.lab.tools import commit, lay_out
 from updatebot.review.notes.sections import sections
 
 LOG = "# Changelog\n## 1.3.0\nfuture\n## 1.2.0\nsecond\n## 1.1.0\nfirst\n## 1.0.0\npast\n"
@@ -40,6 +40,12 @@ def test_a_fence_that_is_never_closed_swallows_no_version():
     assert found == ["```diff\n+a\n```", "```diff\n+b\n```"]
 
 
+def entries_under(summary, description):
+    _, _, rest = description.partition(f"<summary>{summary}")
+    part, _, _ = rest.partition("</details>")
+    return re.findall(r"#### v?(\S+) · \[.+\]\(http\S+\)\n\n(.*)", part)
+
+
 @pytest.fixture
 def notes(repo, bot, charts):
     """The chart's notes and the application's, each as (version, first line), when web goes from 1.0.0 to 1.2.0."""
@@ -48,8 +54,7 @@ def notes(repo, bot, charts):
         for version, app in {"1.0.0": "1.1.0", "1.1.0": "1.1.0", "1.2.0": "1.3.0"}.items():
             charts.publish("web", version, appVersion=app, description="A web server", **fields)
         notes.text = bot("review", lay_out(repo, flux(charts.repo, web="1.0.0"))).stdout
-        parts = [notes.text.partition(f"<summary>{kind}")[2].partition("</details>")[0] for kind in ("Chart", "App")]
-        return [re.findall(r"#### v?(\S+) · \[.+\]\(http\S+\)\n\n(.*)", part) for part in parts]
+        return [entries_under("Chart", notes.text), entries_under("App", notes.text)]
 
     return notes
 
@@ -61,15 +66,24 @@ BOTH = [("1.2.0", "second"), ("1.1.0", "first")]
 def upstream(request, tmp_path, bot):
     kind = {"github": doubles.GitHub, "gitlab": doubles.GitLab}[request.param]
     with kind(tmp_path / "upstream", "vendor/web") as double:
-        double.private, double.home = False, f"{double.url}/vendor/web"
+        double.private = False
+        double.home = f"{double.url}/vendor/web"
         bot.env["UPSTREAM"] = doubles.TOKEN
         bot.config["forges"] = {"upstream": {"type": request.param, "url": double.url, "token_env": "UPSTREAM"}}
         yield double
 
 
 def test_a_changelog_in_the_archive_and_the_annotation_fill_each_others_gaps(notes):
-    files, changes = {"CHANGELOG.md": LOG.replace("## 1.1.0\nfirst\n", "")}, {"artifacthub.io/changes": "- listed"}
+    files = {"CHANGELOG.md": LOG.replace("## 1.1.0\nfirst\n", "")}
+    changes = {"artifacthub.io/changes": "- listed"}
     assert notes(files=files, annotations=changes) == [[("1.2.0", "second"), ("1.1.0", "- listed")], []]
+
+
+def test_the_archives_annotation_counts_where_the_index_leaves_it_out(repo, bot, charts):
+    charts.publish("web", "1.0.0").publish("web", "1.1.0", annotations={"artifacthub.io/changes": "- listed"})
+    del charts.entries["web"]["1.1.0"]["annotations"]
+    description = bot("review", lay_out(repo, flux(charts.repo, web="1.0.0"))).stdout
+    assert entries_under("Chart", description) == [("1.1.0", "- listed")]
 
 
 @pytest.mark.parametrize(
@@ -94,9 +108,31 @@ def test_releases_that_name_the_chart_are_the_charts(notes, upstream, prefix):
 def test_bare_tags_are_the_charts_only_in_the_charts_own_repository(notes, upstream):
     upstream.releases = [{"tag_name": "v1.2.0", "body": "second"}, {"tag_name": "1.1.0", "body": "first"}]
     assert notes(sources=[upstream.home]) == [[], [("1.2.0", "second")]]
-    assert "No chart notes were found. We looked in the chart's archive" in notes.text and upstream.home in notes.text
+    assert "No chart notes were found. We looked in the chart's archive" in notes.text
+    assert upstream.home in notes.text
     upstream.files = {"Chart.yaml": "name: web"}
     assert notes(sources=[upstream.home]) == [BOTH, []]
+
+
+def test_a_rate_limit_on_the_notes_stops_automerge_until_they_are_read(upstream, on_disk, bot, charts):
+    charts.publish("web", "1.0.0", "1.1.0", sources=[upstream.home])
+    on_disk.push(flux(charts.repo, web="1.0.0"))
+    bot.config["policy"] = {"automerge": "minor", "automerge_without_checks": True}
+    upstream.fail("/api/", 403, {"message": "API rate limit exceeded"})
+    assert bot.run() == ["opened"]
+    assert bot.run() == ["unchanged"]
+    assert "the release notes could not be fetched" in on_disk.pull().body
+    upstream.faults.clear()
+    assert bot.run() == ["merged"]
+
+
+def test_a_forge_with_a_token_file_serves_for_notes_on_a_local_run(repo, bot, charts, upstream):
+    upstream.files = {"charts/web/CHANGELOG.md": LOG}
+    token_file = lay_out(bot.folder, {"token": doubles.TOKEN}) / "token"
+    bot.config["forges"]["upstream"] |= {"token_env": None, "token_file": str(token_file)}
+    charts.publish("web", "1.0.0", "1.1.0", sources=[upstream.home])
+    bot.run("--local", commit(repo, flux(charts.repo, web="1.0.0")))
+    assert {request.headers.get("authorization") for request in upstream.requests} == {f"Bearer {doubles.TOKEN}"}
 
 
 def test_a_rule_can_name_the_place(notes, upstream, bot):
@@ -109,7 +145,8 @@ def test_notes_are_read_from_gitea_by_the_oci_source_annotation(notes, tmp_path,
     upstream = OnGitea(tmp_path, gitea)
     upstream.push({"charts/web/CHANGELOG.md": "## 1.2.0\nsecond"})
     upstream.api("POST", "/releases", tag_name="web-1.1.0", body="first").raise_for_status()
-    assert notes(annotations={"org.opencontainers.image.source": f"{gitea.url}/{upstream.name}"})[0] == BOTH
+    chart_notes, _ = notes(annotations={"org.opencontainers.image.source": f"{gitea.url}/{upstream.name}"})
+    assert chart_notes == BOTH
 
 
 @pytest.mark.parametrize(
@@ -126,8 +163,9 @@ def test_a_private_repository_is_quoted_only_to_those_who_may_see_it(
     charts.publish("web", "1.0.0", "1.1.0", sources=[f"{gitea.url}/{upstream.name}"])
     project = OnGitea(tmp_path, gitea, private=ours_is_private).configure(bot)
     project.push(flux(charts.repo, web="1.0.0"))
-    bot.config["changelog_repositories"] = [f"{owner}/*"] * listed
-    assert (bot.run(), "confidential" in project.pull().body) == (["opened"], quoted)
+    bot.config["changelog_repositories"] = [f"{owner}/*"] if listed else []
+    assert bot.run() == ["opened"]
+    assert ("confidential" in project.pull().body) == quoted
 
 
 HOSTILE = """@tester fixes #1, closes acme/gitops#1 <script>alert(1)</script> <!channel> \x1b[2J
@@ -144,10 +182,13 @@ def test_outside_text_stays_text(on_gitlab, bot, charts, slack):
     charts.publish("web", "1.0.0")
     charts.publish("web", "1.1.0", files={"CHANGELOG.md": f"## 1.1.0\n{HOSTILE}"}, appVersion=HOSTILE[:70])
     on_gitlab.push(flux(charts.repo, web="1.0.0") | {".updatebot.yaml": "group: '<!here> @tester fixes #1'"})
-    assert (bot.run(), bot.run()) == (["opened"], ["unchanged"])
+    assert bot.run() == ["opened"]
+    assert bot.run() == ["unchanged"]
     pull = on_gitlab.pull()
     html = MarkdownIt().render(pull.body)
     for active in ("@tester", "#1", "<script", "<img", "\x1b", "\n/close", "forged"):
         assert active not in html + pull.title + pull.branch
-    assert html.count("<details>") == html.count("</details>") == 1 and "<h4>To apply it" in html
+    assert html.count("<details>") == 1
+    assert html.count("</details>") == 1
+    assert "<h4>To apply it" in html
     assert "<!here>" not in slack.texts[0]

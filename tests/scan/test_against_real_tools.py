@@ -2,32 +2,46 @@
 
 import json
 import random
+from typing import NamedTuple
 
 import pytest
 import yaml
 
 from tests.lab.manifests import release, source
 from tests.lab.tools import lay_out, run, tool
-from updatebot.documents.tree import Folder
-from updatebot.scan import scan
+from updatebot.model.values import Values
+from updatebot.scan.scanner import scan
+from updatebot.text.tree import Folder
 
 CHARTS = ("api", "web", "db", "dns")
 ENVIRONMENTS = ("dev", "staging", "prod")
 
 
+class Deployed(NamedTuple):
+    version: str
+    namespace: str
+    values: Values
+
+
 def ours(repo, environment):
     pins, problems = scan(Folder(repo))
-    assert not problems and not any(pin.skip for pin in pins if pin.environments)  # A patch may match nothing.
+    assert not problems
+    assert not any(pin.skip for pin in pins if pin.environments)  # A patch may match nothing.
     return {
-        use.chart: (pin.version, use.namespace, use.values())
+        use.chart: Deployed(pin.version, use.installation.namespace, use.installation.values.read())
         for pin in pins
         for use in pin.uses
         if use.environment == environment
     }
 
 
+def some_version(rng):
+    return f"1.{rng.randrange(9)}.{rng.randrange(9)}"
+
+
 def some_patch(rng, files, folder, chart):
-    version, replicas = f"1.{rng.randrange(9)}.{rng.randrange(9)}", rng.randrange(9)
+    version = some_version(rng)
+    replicas = rng.randrange(9)
     spec = {
         "chart": {"spec": {"version": version}},
         "values": {"replicas": replicas, "image": rng.choice([None, {"tag": "b"}])},
@@ -46,13 +60,23 @@ def some_patch(rng, files, folder, chart):
         {"labelSelector": "team!=shop"},
         {},
     ]
-    body, target = rng.choice([merge, operations]), {"kind": "HelmRelease", **rng.choice(targets)}
+    body = rng.choice([merge, operations])
+    target = {"kind": "HelmRelease", **rng.choice(targets)}
     text = rng.choice([yaml.safe_dump, json.dumps])(body)
     patch = {"target": target} if body is operations or rng.random() < 0.5 else {}
     if rng.random() < 0.5:
         return patch | {"patch": text}
     files[f"{folder}/{chart}-patch.yaml"] = text
     return patch | {"path": f"{chart}-patch.yaml"}
+
+
+def some_base(rng, folder):
+    """`dev` always builds on `middle`, so that something does."""
+    if folder == "middle":
+        return "../base"
+    if folder == "dev":
+        return "../middle"
+    return rng.choice(["../base", "../middle"])
 
 
 def kustomize_layout(rng, url):
@@ -71,20 +95,13 @@ def kustomize_layout(rng, url):
         if folder == "component":
             content |= {"apiVersion": "kustomize.config.k8s.io/v1alpha1", "kind": "Component"}
         else:
-            content["resources"] = [
-                "../base"
-                if folder == "middle"
-                else "../middle"
-                if folder == "dev"
-                else rng.choice(["../base", "../middle"])
-            ]
+            content["resources"] = [some_base(rng, folder)]
             extras = {"namespace": folder, "namePrefix": f"{folder}-", "labels": [{"pairs": {"team": "shop"}}]}
-            extras |= {"components": ["../component"]} if folder != "middle" else {}
-            content |= {
-                key: value
-                for key, value in extras.items()
-                if rng.random() < 0.5 or (folder, key) == ("dev", "components")
-            }
+            if folder != "middle":
+                extras["components"] = ["../component"]
+            content |= {key: value for key, value in extras.items() if rng.random() < 0.5}
+            if folder == "dev":
+                content["components"] = extras["components"]
         if folder != "component" and rng.random() < 0.4:
             plugin = {"apiVersion": "builtin", "kind": "PatchTransformer", "metadata": {"name": "last"}}
             operation = {"op": "replace", "path": "/spec/chart/spec/version", "value": f"1.9.{rng.randrange(9)}"}
@@ -99,14 +116,14 @@ def from_kustomize(repo, environment):
     built = yaml.safe_load_all(run(tool("kustomize"), "build", repo / environment).stdout)
     releases = [(each["spec"]["chart"]["spec"], each) for each in built if each["kind"] == "HelmRelease"]
     return {
-        spec["chart"]: (spec["version"], each["metadata"]["namespace"], (each["spec"]["values"], ()))
+        spec["chart"]: Deployed(spec["version"], each["metadata"]["namespace"], Values(each["spec"]["values"]))
         for spec, each in releases
     }
 
 
 def helmfile_layout(rng, url):
     def version():
-        return f"1.{rng.randrange(9)}.{rng.randrange(9)}"
+        return some_version(rng)
 
     files = {
         "repositories.yaml": f"repositories: [{{name: main, url: '{url}'}}]",
@@ -137,17 +154,17 @@ def helmfile_layout(rng, url):
             f'{{{{ if eq .Environment.Name "prod" }}}}{version()}{{{{ else }}}}{version()}{{{{ end }}}}',
             "",
         ]
-        way, condition = (
-            rng.choice(ways),
-            rng.choice(["true", 'ne .Environment.Name "dev"'] if chart != "api" else ["true"]),
-        )
+        way = rng.choice(ways)
+        conditions = ["true"] if chart == "api" else ["true", 'ne .Environment.Name "dev"']
+        condition = rng.choice(conditions)
         text += (
             f"{{{{- if {condition} }}}}\n  - name: {chart}\n    chart: main/{chart}\n"
             f"    namespace: {{{{ .Environment.Name }}}}\n"
         )
-        text += f"    version: {way}\n" * bool(way) + "    inherit: [{template: usual}]\n" * (
-            not way or rng.random() < 0.5
-        )
+        if way:
+            text += f"    version: {way}\n"
+        if not way or rng.random() < 0.5:
+            text += "    inherit: [{template: usual}]\n"
         text += "    values:\n      - {{ toYaml .Values.app | nindent 8 }}\n      - port: 81\n{{- end }}\n"
     return files | {"helmfile.yaml.gotmpl": text}
 
@@ -165,7 +182,9 @@ def from_helmfile(repo, environment):
         cwd=repo,
     )
     return {
-        each["name"]: (each["version"], each["namespace"], (yaml.safe_load((written / each["name"]).read_text()), ()))
+        each["name"]: Deployed(
+            each["version"], each["namespace"], Values(yaml.safe_load((written / each["name"]).read_text()))
+        )
         for each in listed
     }
 
@@ -184,10 +203,12 @@ def test_each_environment_gets_what_the_real_tool_gives_it(repo, charts, bot, he
         assert ours(repo, environment) == oracle(repo, environment)
     bot("update", repo)
     for environment in ENVIRONMENTS:
-        assert ours(repo, environment) == (deployed := oracle(repo, environment))
-        assert {version for version, _, _ in deployed.values()} == {"1.20.0"}
+        deployed = oracle(repo, environment)
+        assert ours(repo, environment) == deployed
+        assert {each.version for each in deployed.values()} == {"1.20.0"}
 
 
+@pytest.mark.lab
 def test_a_replacement_transformer_leads_to_its_source(repo):
     replacement = {
         "source": {"kind": "HelmRelease", "name": "api", "fieldPath": "spec.chart.spec.version"},
@@ -202,4 +223,5 @@ def test_a_replacement_transformer_leads_to_its_source(repo):
         "prod/plugin.yaml": yaml.safe_dump(plugin | {"replacements": [replacement]}),
     }
     found = ours(lay_out(repo, files), "prod")
-    assert found == from_kustomize(repo, "prod") and found["web"][0] == "2.0.0"
+    assert found == from_kustomize(repo, "prod")
+    assert found["web"].version == "2.0.0"

@@ -5,9 +5,11 @@ import pytest
 from tests.lab.manifests import flux_kustomization, manifest, release, source
 from tests.lab.plans import outcomes
 from tests.lab.tools import lay_out
-from updatebot.checkout import Checkout
 from updatebot.config.policy import Policy
-from updatebot.plan import propose
+from updatebot.model.history import OpenOffers
+from updatebot.plan.grouping import propose
+from updatebot.scan.checkout import Checkout
+from updatebot.stored.hashes import edits_hash
 
 URL = "https://charts.invalid"
 
@@ -72,7 +74,9 @@ LAYOUTS = [
 ]
 
 
-@pytest.mark.parametrize(("files", "environments", "aliases"), LAYOUTS, ids=[each[1] or each[2] for each in LAYOUTS])
+@pytest.mark.parametrize(
+    ("files", "environments", "aliases"), LAYOUTS, ids=[names or aliases for _, names, aliases in LAYOUTS]
+)
 def test_each_cluster_has_a_name_of_its_own_and_answers_to_its_folders(scanned, files, environments, aliases):
     (pin,), _ = scanned(files)
     assert pin.environments == tuple(environments.split())
@@ -109,22 +113,25 @@ def test_a_rules_environment_covers_the_clusters_below_it(checkout, names, ignor
 
 
 @pytest.mark.parametrize(
-    ("declared", "lanes"),
+    ("declared", "environments"),
     [
         ("{prod: {}, staging: {}}", "prod prod staging"),
         ("{prod: {}, canary: {names: prod/eu}, staging: {}}", "canary prod staging"),
     ],
 )
-def test_so_does_a_declared_one_unless_another_names_the_cluster(checkout, declared, lanes):
+def test_so_does_a_declared_one_unless_another_names_the_cluster(checkout, declared, environments):
     found = checkout(f"environments: {declared}")
-    assert [found.rules.lane(pin) for pin in found.scan().pins] == [(name,) for name in lanes.split()]
+    assert [found.rules.environments_of(pin) for pin in found.scan().pins] == [(name,) for name in environments.split()]
 
 
 def test_an_open_pull_request_keeps_the_clusters_that_a_declared_environment_covers_from_above(checkout):
-    def proposals(policy, offered=()):
+    def proposals(policy, offered=None):
         found = checkout(policy)
-        return propose(outcomes(found.scan().pins, "1.1.0", found.rules), found.rules, "main", offered=offered)
+        return propose(outcomes(found.scan().pins, "1.1.0", found.rules), found.rules, "main", open_offers=offered)
 
-    (shared,), declared = proposals(""), "environments: {prod: {}, staging: {}}"
-    (kept,) = proposals(declared, {(shared.topic, move.pin.key) for move in shared.moves})
-    assert (kept.topic, kept.edits_hash, len(proposals(declared))) == (shared.topic, shared.edits_hash, 2)
+    (shared,) = proposals("")
+    declared = "environments: {prod: {}, staging: {}}"
+    (kept,) = proposals(declared, OpenOffers({shared.branch: {move.pin.key for move in shared.moves}}))
+    assert kept.branch == shared.branch
+    assert edits_hash(kept) == edits_hash(shared)
+    assert len(proposals(declared)) == 2

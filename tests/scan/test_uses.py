@@ -4,7 +4,8 @@ import pytest
 
 from tests.lab.manifests import config_map, flux, flux_kustomization, helmfile, manifest, release, source
 from tests.lab.tools import commit, lay_out
-from updatebot import limits
+from updatebot.model.values import Values
+from updatebot.support import limits
 
 URL = "https://charts.invalid"
 
@@ -15,7 +16,8 @@ def test_a_key_survives_new_lines_releases_and_documents(scanned):
     more = "releases:\n  - {name: a, chart: ./a}\n" + web.replace("1.0.0", "'2.0.0'")
     after = scanned({"helmfile.yaml": helmfile(URL, more), "db.yaml": config_map("x") + release("db", "1.1.0")})
     keys = ["db.yaml#HelmRelease/db#spec.chart.spec.version", "helmfile.yaml##releases.web.version"]
-    assert [pin.key for pin in before.pins] == [pin.key for pin in after.pins if not pin.skip] == keys
+    assert [pin.key for pin in before.pins] == keys
+    assert [pin.key for pin in after.pins if not pin.skip] == keys
 
 
 def test_explain_shows_each_step_to_the_text(repo, bot):
@@ -50,9 +52,12 @@ def test_flux_values_stack_up_and_name_their_gaps(scanned):
             "clusters/prod/apps.yaml": flux_kustomization("apps", "./apps", postBuild={"substitute": {"SIZE": "3"}}),
         }
     )
-    data, gaps = pin.uses[0].values()
-    assert (data["a"], data["b"], data["image"]) == (True, 3, {"tag": "z"})
-    assert gaps[0] == "values from the Secret keys" and gaps[1].startswith("c, set from outside")
+    values = pin.uses[0].installation.values.read()
+    assert values.data["a"] is True
+    assert values.data["b"] == 3
+    assert values.data["image"] == {"tag": "z"}
+    assert values.gaps[0] == "values from the Secret keys"
+    assert values.gaps[1].startswith("c, set from outside")
 
 
 def test_argo_cd_values_stack_up(scanned):
@@ -65,7 +70,7 @@ def test_argo_cd_values_stack_up(scanned):
     (pin,), _ = scanned(
         {"app.yaml": manifest("argoproj.io/v1alpha1", "Application", "web", spec=spec), "web.yaml": "{a: 1, b: 1}"}
     )
-    assert pin.uses[0].values() == (
+    assert pin.uses[0].installation.values.read() == Values(
         {"a": 1, "b": 2, "c": [None, {"d": True}]},
         ("in-chart.yaml, which is not in the repository",),
     )
@@ -74,9 +79,11 @@ def test_argo_cd_values_stack_up(scanned):
 def test_a_broken_source_is_not_replaced_by_another_clusters(scanned):
     files = {"clusters/a/source.yaml": source(URL) + "}", "clusters/a/web.yaml": release("web", "1.0.0")}
     (pin,), (problem,) = scanned(files | {"clusters/b/source.yaml": source("https://other.invalid")})
-    assert pin.skip.uncertain and problem.file in pin.skip.reason
+    assert pin.skip.uncertain
+    assert problem.file in str(pin.skip)
 
 
+@pytest.mark.lab
 def test_files_outside_the_repository_and_ignored_ones_are_not_read(repo, scanned):
     lay_out(repo.parent, {"outside.yaml": source(URL) + release("web", "1.0.0"), "values.yaml": "v: 1.0.0"})
     (repo / "link.yaml").symlink_to("../outside.yaml")
@@ -88,16 +95,17 @@ def test_files_outside_the_repository_and_ignored_ones_are_not_read(repo, scanne
     )
     commit(repo, {".gitignore": "build/", "kustomization.yaml": "resources: [../outside.yaml, link.yaml, up, .]"})
     (pin,), problems = scanned({"helmfile.yaml": helmfile(URL, releases), "build/web.yaml": release("web", "1.0.0")})
-    assert (pin.span.file, "unset value .Values.v" in pin.skip.reason, problems) == ("helmfile.yaml", True, ())
+    assert pin.span.file == "helmfile.yaml"
+    assert "unset value .Values.v" in str(pin.skip)
+    assert problems == ()
 
 
 def test_the_byte_order_mark_decides_the_encoding_whatever_follows(scanned):
     text = source("https://a.invalid") + release("web", "1.0.0")
-    pins, problems = scanned({"good.yaml": text.encode("utf-16"), "odd.yaml": b"\xfe\xff# updatebot: ignore"})
-    assert ([pin.version for pin in pins], [(each.file, "utf-16" in each.message) for each in problems]) == (
-        ["1.0.0"],
-        [("odd.yaml", True)],
-    )
+    pins, (problem,) = scanned({"good.yaml": text.encode("utf-16"), "odd.yaml": b"\xfe\xff# updatebot: ignore"})
+    assert [pin.version for pin in pins] == ["1.0.0"]
+    assert problem.file == "odd.yaml"
+    assert "utf-16" in problem.message
 
 
 def test_a_link_inside_the_repository_leads_to_one_pin(repo, scanned):
@@ -109,7 +117,9 @@ def test_a_link_inside_the_repository_leads_to_one_pin(repo, scanned):
         },
     )
     (repo / "prod").symlink_to("base")
-    assert [(pin.span.file, pin.environments) for pin in scanned({}).pins] == [("base/all.yaml", ("prod",))]
+    (pin,) = scanned({}).pins
+    assert pin.span.file == "base/all.yaml"
+    assert pin.environments == ("prod",)
 
 
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 40))

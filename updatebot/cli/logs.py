@@ -6,7 +6,7 @@ import json
 import logging
 from datetime import UTC, datetime
 
-from updatebot.outside import printable
+from updatebot.support.untrusted import printable
 
 
 class _Formatter(logging.Formatter):
@@ -22,7 +22,7 @@ class _Formatter(logging.Formatter):
         return f"{time} {level}: {message}" if self._output == "text" else f"{level}: {message}"
 
 
-def start_logging(verbose: bool) -> None:
+def start_logging(*, verbose: bool) -> None:
     # Only our own loggers are heard: libraries log whole URLs, and a webhook's is a secret.
     logging.getLogger().addHandler(logging.NullHandler())
     logger = logging.getLogger("updatebot")

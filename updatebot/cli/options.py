@@ -1,23 +1,21 @@
-"""What the commands share: exit codes, options, and the operator's file."""
+"""What the commands share: options, and the operator's file."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import click
 
 from updatebot.cli.logs import start_logging
-from updatebot.model import Pin
-
-if TYPE_CHECKING:
-    from updatebot.config.operator import Config
+from updatebot.config.load import load_config
+from updatebot.config.operator import Config
+from updatebot.model.pins import Pin, Scan
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-FAILED, WRONG_USAGE, FLAGGED = 1, 2, 3
 DEFAULT_CONFIG = Path("config/updatebot.yaml")
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
@@ -46,7 +44,7 @@ def common_options(command: F) -> F:
         "-v",
         is_flag=True,
         expose_value=False,
-        callback=lambda _, __, on: start_logging(on),
+        callback=lambda _, __, on: start_logging(verbose=on),
         help="Log more.",
     )
     return config(verbose(command))
@@ -54,8 +52,6 @@ def common_options(command: F) -> F:
 
 def operator_config(path: Path | None) -> Config:
     """Without a path there is none: a command on a folder must not trust a file that it finds there."""
-    from updatebot.config.load import load_config
-    from updatebot.config.operator import Config
 
     return load_config(path) if path else Config()
 
@@ -64,6 +60,6 @@ def chart_filter(patterns: tuple[str, ...]) -> Callable[[str], bool]:
     return lambda chart: not patterns or any(fnmatchcase(chart, pattern) for pattern in patterns)
 
 
-def pin_filter(patterns: tuple[str, ...]) -> Callable[[Pin], bool]:
+def chosen_pins(scan: Scan, patterns: tuple[str, ...]) -> list[Pin]:
     is_wanted = chart_filter(patterns)
-    return lambda pin: any(is_wanted(use.chart) for use in pin.uses)
+    return [pin for pin in scan.pins if any(is_wanted(use.chart) for use in pin.uses)]

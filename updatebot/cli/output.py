@@ -5,12 +5,14 @@ from __future__ import annotations
 import contextlib
 import json
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
 
 import click
 
-from updatebot.outside import one_line, printable, redact
+from updatebot.stored.printed import JsonObject
+from updatebot.support.progress import Progress
+from updatebot.support.redaction import redact
+from updatebot.support.untrusted import one_line, printable
 
 _COLOURS = {
     "outdated": "yellow",
@@ -34,8 +36,8 @@ def complain(text: str) -> None:
     note("\n".join(f"error: {line}" for line in text.splitlines()))
 
 
-def print_json(**parts: Any) -> None:
-    click.echo(redact(json.dumps({"schema": 1, **parts})))
+def print_json(document: JsonObject) -> None:
+    click.echo(redact(json.dumps(document)))
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -60,13 +62,13 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
 
 
 @contextlib.contextmanager
-def progress_bar(title: str) -> Iterator[Callable[[int, int], None] | None]:
+def progress_bar(title: str) -> Iterator[Progress | None]:
     if not sys.stderr.isatty():
         yield None
         return
     from rich.console import Console
-    from rich.progress import Progress
+    from rich.progress import Progress as ProgressBar
 
-    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+    with ProgressBar(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
         task = bar.add_task(title, total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)

@@ -4,17 +4,14 @@ from __future__ import annotations
 
 import os
 import re
-from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from updatebot.cli import options
-from updatebot.errors import ConfigError
-
-if TYPE_CHECKING:
-    from updatebot.config.operator import Config
+from updatebot.config.operator import Config, Forge, Repository, Slack
+from updatebot.support.errors import ConfigError
+from updatebot.support.git import is_repository
 
 repo_option = click.option(
     "--repo", metavar="OWNER/NAME", help="Only this repository; without --config, on GitHub with GITHUB_TOKEN."
@@ -43,30 +40,30 @@ def selected_config(path: Path | None, repo: str | None = None, local: Path | No
 
 
 def _from_environment() -> Config:
-    from updatebot.config.operator import Config, Slack
-
-    return Config(slack=Slack(webhook_url_env="SLACK_WEBHOOK_URL") if os.environ.get("SLACK_WEBHOOK_URL") else None)
+    if os.environ.get("SLACK_WEBHOOK_URL"):
+        return Config(slack=Slack(webhook_url_env="SLACK_WEBHOOK_URL"))
+    return Config()
 
 
 def _on_disk(config: Config, folder: Path) -> Config:
     """Forges whose token is at hand stay, as they serve for changelogs."""
-    from updatebot.config.operator import Forge, Repository
-    from updatebot.git import is_repository
-
     if not is_repository(folder):
         raise ConfigError(f"{folder} is not the root of a git repository; name that, or use `updatebot update`")
-    usable = {name: forge for name, forge in config.forges.items() if os.environ.get(forge.token_env or "")}
-    repository = Repository("local", str(folder.resolve()))
-    return replace(config, forges={**usable, "local": Forge(type="local")}, repositories=(repository,))
+    usable = {name: forge for name, forge in config.forges.items() if forge.token_at_hand()}
+    repository = Repository(forge="local", name=str(folder.resolve()))
+    forges = {**usable, "local": Forge(type="local")}
+    return config.model_copy(update={"forges": forges, "repositories": (repository,)})
 
 
 def _with_repository(config: Config, name: str) -> Config:
-    """One that the file neither lists nor could find is taken to be on its first forge."""
-    from updatebot.config.operator import Forge, Repository
-
+    """A repository that the file neither lists nor could find is taken to be on its first forge."""
     if not config.forges:
         server = os.environ.get("GITHUB_SERVER_URL") or os.environ.get("GITHUB_API_URL")
-        config = replace(config, forges={"github": Forge(type="github", url=server, token_env="GITHUB_TOKEN")})
-    if any(entry.is_search or entry.name == name for entry in config.repositories):
+        # The runner's address is taken as it is, without the checks on a `url` in the file.
+        github = Forge.model_construct(type="github", url=server, token_env="GITHUB_TOKEN")
+        config = config.model_copy(update={"forges": {"github": github}})
+    if any(entry.is_search or str(entry.name).lower() == name.lower() for entry in config.repositories):
         return config
-    return replace(config, repositories=(*config.repositories, Repository(next(iter(config.forges)), name)))
+    first_forge = next(iter(config.forges))
+    repository = Repository(forge=first_forge, name=name)
+    return config.model_copy(update={"repositories": (*config.repositories, repository)})

@@ -1,100 +1,133 @@
 """Field types for the configuration.
 
-The models are plain dataclasses that pydantic validates from outside, so that a command with no configuration to
-read never pays for importing it.
+Every scalar in a file arrives as its text. Each type also takes what it parses to, so that code can build a model.
 """
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from functools import cache
-from pathlib import Path
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any
+from zoneinfo import ZoneInfo
 
-from updatebot import patterns
-from updatebot.errors import ConfigError
-from updatebot.outside import secret
-from updatebot.versions import parse_range, parse_version
+from cronsim import CronSim, CronSimError
+from pydantic import BaseModel, ConfigDict, PlainValidator, WithJsonSchema
 
-_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
-_NICKNAMES = {
-    "hourly": "0 * * * *",
-    "daily": "0 0 * * *",
-    "midnight": "0 0 * * *",
-    "weekly": "0 0 * * 0",
-    "monthly": "0 0 1 * *",
-    "yearly": "0 0 1 1 *",
-    "annually": "0 0 1 1 *",
+from updatebot.support import patterns
+from updatebot.versioning.helm.parsing import parse_version
+from updatebot.versioning.helm.ranges import parse_range
+
+_SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+_BYTES_IN = {"Ki": 1024, "Mi": 1024**2, "Gi": 1024**3}
+_CRON_NICKNAMES = {
+    "@hourly": "0 * * * *",
+    "@daily": "0 0 * * *",
+    "@midnight": "0 0 * * *",
+    "@weekly": "0 0 * * 0",
+    "@monthly": "0 0 1 * *",
+    "@yearly": "0 0 1 1 *",
+    "@annually": "0 0 1 1 *",
 }
+_MAX_STARS = 10  # The time to match a path grows steeply with their number.
+_AFTER_SCHEME = r"://[\w.:\[\]-]+(/[^\s?#]*)?"
 
 
-class Section:
-    __pydantic_config__: ClassVar[Any] = {"extra": "forbid"}
+class ConfigModel(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
 
 
-class Parsed:
-    """Marks a field that `parse` reads from its written form, which `schema` describes."""
-
-    def __init__(self, parse: Callable[[Any], Any], **schema: Any) -> None:
-        self._parse, self._schema = parse, schema or {"type": "string"}
-
-    def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
-        from pydantic_core import core_schema
-
-        return core_schema.no_info_plain_validator_function(self._parse)
-
-    def __get_pydantic_json_schema__(self, schema: Any, handler: Any) -> Any:
-        return dict(self._schema)
+def _match(value: Any, pattern: str, expected: str) -> re.Match[str]:
+    match = re.fullmatch(pattern, value) if isinstance(value, str) else None
+    if not match:
+        raise ValueError(f"expected {expected}")
+    return match
 
 
-def _checked(parse: Callable[[str], object], expected: str) -> Callable[[Any], str]:
-    def check(value: Any) -> str:
-        if not isinstance(value, str) or not parse(value):
-            raise ValueError(f"expected {expected}")
-        return value
-
-    return check
-
-
-def _matching(pattern: str, expected: str) -> Callable[[Any], str]:
-    return _checked(lambda text: re.fullmatch(pattern, text), expected)
+def _text_like(pattern: str, expected: str) -> PlainValidator:
+    return PlainValidator(lambda value: _match(value, pattern, expected).string)
 
 
 def _duration(value: Any) -> timedelta:
-    text = _matching(r"0|(\d{1,4}[smhdw])+", "a duration such as 90m, 12h, 3d or 2w")(value)
-    return timedelta(seconds=sum(int(number) * _UNITS[unit] for number, unit in re.findall(r"(\d+)(\D)", text)))
+    if isinstance(value, timedelta):
+        return value
+    _match(value, r"0|(\d{1,4}[smhdw])+", "a duration such as 90m, 12h, 3d or 2w")
+    return timedelta(seconds=sum(int(number) * _SECONDS_IN[unit] for number, unit in re.findall(r"(\d+)(\D)", value)))
 
 
 def _size(value: Any) -> int:
-    text = _matching(r"\d{1,6}[KMG]i", "a size such as 500Mi or 2Gi")(value)
-    return int(text[:-2]) << {"K": 10, "M": 20, "G": 30}[text[-2]]
+    if isinstance(value, int):
+        return value
+    size = _match(value, r"(?P<number>\d{1,6})(?P<unit>[KMG]i)", "a size such as 500Mi or 2Gi")
+    return int(size["number"]) * _BYTES_IN[size["unit"]]
+
+
+def _count(value: Any) -> int:
+    if isinstance(value, int):
+        return value
+    _match(value, r"\d{1,12}", "a whole number")
+    return int(value)
+
+
+def _format_version(value: Any) -> int:
+    if value not in (1, "1"):
+        raise ValueError("expected 1; a later format needs a later updatebot")
+    return 1
+
+
+def one_or_many(value: Any) -> tuple[Any, ...]:
+    return tuple(value) if isinstance(value, list | tuple) else (value,)
 
 
 def _strings(value: Any) -> tuple[str, ...]:
-    items = value if isinstance(value, list) else [value]
+    items = one_or_many(value)
     if not all(isinstance(item, str) and item for item in items):
         raise ValueError("expected a string or a list of strings")
-    return tuple(items)
+    return items
 
 
 def _patterns(value: Any) -> tuple[str, ...]:
-    for pattern in (listed := _strings(value)):
+    listed = _strings(value)
+    for pattern in listed:
         if not patterns.is_valid(patterns.as_regex(pattern.removeprefix("!"))):
             raise ValueError(f"{pattern} is neither a glob nor a /regular expression/ that RE2 takes")
     return listed
 
 
+def _names(value: Any) -> tuple[str, ...]:
+    """A broken regular expression would match nothing, and so exclude nothing."""
+    listed = _strings(value)
+    for name in listed:
+        regex = patterns.regex_in(name.removeprefix("!"))
+        if regex is not None and not patterns.is_valid(regex):
+            raise ValueError(f"{name} is no /regular expression/ that RE2 takes")
+    return listed
+
+
+def _version(value: Any) -> str:
+    if not isinstance(value, str) or not parse_version(value):
+        raise ValueError("expected a version such as 1.31")
+    return value
+
+
+def _versions(value: Any) -> str:
+    if not isinstance(value, str) or not _selects_versions(value):
+        raise ValueError("expected a range such as '<2.0.0', or a /regular expression/")
+    return value
+
+
 def _selects_versions(text: str) -> bool:
     regex = patterns.regex_in(text.removeprefix("!"))
-    return parse_range(text) is not None if regex is None else patterns.is_valid(regex)
+    if regex is None:
+        return parse_range(text) is not None
+    return patterns.is_valid(regex)
 
 
 def _paths(value: Any) -> tuple[str, ...]:
-    path_matcher(listed := _strings(value))
-    return listed
+    globs = _strings(value)
+    path_matcher(globs)
+    return globs
 
 
 def path_matcher(globs: tuple[str, ...]) -> Callable[[str], bool]:
@@ -103,18 +136,16 @@ def path_matcher(globs: tuple[str, ...]) -> Callable[[str], bool]:
         return lambda path: False
     from pathspec import GitIgnoreSpec
 
-    if any(glob.count("*") > 10 for glob in globs):  # Matching time grows steeply with their number.
+    if any(glob.count("*") > _MAX_STARS for glob in globs):
         raise ValueError("a pattern has more than ten stars")
     rooted = (glob.replace("./", "/", 1) if glob.startswith("./") else glob for glob in globs)
     return cache(GitIgnoreSpec.from_lines(rooted).match_file)
 
 
 def _cron(value: Any) -> str:
-    from cronsim import CronSim, CronSimError
-
-    text = _NICKNAMES.get(value[1:], value) if isinstance(value, str) and value.startswith("@") else value
+    text = _CRON_NICKNAMES.get(value, value) if isinstance(value, str) else ""
     try:
-        if not isinstance(text, str) or len(text.split()) != 5:
+        if len(text.split()) != 5:
             raise CronSimError("it needs five fields")
         next(CronSim(text, datetime.now(UTC)))
     except (CronSimError, StopIteration) as error:
@@ -123,57 +154,49 @@ def _cron(value: Any) -> str:
     return text
 
 
-def _zone(value: Any) -> str:
-    from zoneinfo import ZoneInfo
+def _crons(value: Any) -> tuple[str, ...]:
+    return tuple(_cron(text) for text in _strings(value))
 
+
+def _zone(value: Any) -> str:
     try:
         return ZoneInfo(value).key
     except (KeyError, ValueError, TypeError, OSError):
         raise ValueError("expected a time zone such as Europe/Paris") from None
 
 
-def _count(value: Any) -> int:
-    return int(_matching(r"\d{1,12}", "a whole number")(value))
+_STRING = WithJsonSchema({"type": "string"})
+_STRING_OR_LIST = WithJsonSchema({"anyOf": [{"type": "string"}, {"type": "array", "items": {"type": "string"}}]})
 
-
-def _template(value: Any) -> str:
-    pattern = r"([^{}]|\{(chart|version|old|environment|level)\})+"
-    return _matching(pattern, "text with only {chart}, {version}, {old}, {environment} and {level} in braces")(value)
-
-
-_LIST: dict[str, Any] = {"anyOf": [{"type": "string"}, {"type": "array", "items": {"type": "string"}}]}
-Strings = Annotated[tuple[str, ...], Parsed(_strings, **_LIST)]
-Paths = Annotated[tuple[str, ...], Parsed(_paths, **_LIST)]
-Patterns = Annotated[tuple[str, ...], Parsed(_patterns, **_LIST)]
-Crons = Annotated[tuple[str, ...], Parsed(lambda value: tuple(map(_cron, _strings(value))), **_LIST)]
-Cron = Annotated[str, Parsed(_cron)]
-Zone = Annotated[str, Parsed(_zone)]
-Duration = Annotated[timedelta, Parsed(_duration, type=["string", "integer"], pattern=r"^(0|(\d+[smhdw])+)$")]
-Size = Annotated[int, Parsed(_size)]
-Count = Annotated[int, Parsed(_count, type="integer", minimum=0)]
-Template = Annotated[str, Parsed(_template)]
-VersionText = Annotated[str, Parsed(_checked(parse_version, "a version such as 1.31"), type=["string", "number"])]
-Versions = Annotated[str, Parsed(_checked(_selects_versions, "a range such as '<2.0.0', or a /regular expression/"))]
-Branch = Annotated[str, Parsed(_matching(r"(?!.*(\.\.|//|\.lock$|[/.]$))\w[\w./+-]*", "a branch's name"))]
-Variable = Annotated[str, Parsed(_matching(r"[A-Za-z_]\w*", "the name of an environment variable, not its value"))]
-HttpUrl = Annotated[str, Parsed(_matching(r"https?://[\w.:\[\]-]+(/[^\s?#]*)?", "an http(s) URL without a password"))]
+Strings = Annotated[tuple[str, ...], PlainValidator(_strings), _STRING_OR_LIST]
+Names = Annotated[tuple[str, ...], PlainValidator(_names), _STRING_OR_LIST]
+Paths = Annotated[tuple[str, ...], PlainValidator(_paths), _STRING_OR_LIST]
+Patterns = Annotated[tuple[str, ...], PlainValidator(_patterns), _STRING_OR_LIST]
+Crons = Annotated[tuple[str, ...], PlainValidator(_crons), _STRING_OR_LIST]
+Cron = Annotated[str, PlainValidator(_cron), _STRING]
+Zone = Annotated[str, PlainValidator(_zone), _STRING]
+Duration = Annotated[
+    timedelta,
+    PlainValidator(_duration),
+    WithJsonSchema({"type": ["string", "integer"], "pattern": r"^(0|(\d+[smhdw])+)$"}),
+]
+Size = Annotated[int, PlainValidator(_size), _STRING]
+Count = Annotated[int, PlainValidator(_count), WithJsonSchema({"type": "integer", "minimum": 0})]
+FormatVersion = Annotated[int, PlainValidator(_format_version), WithJsonSchema({"const": 1})]
+VersionText = Annotated[str, PlainValidator(_version), WithJsonSchema({"type": ["string", "number"]})]
+Versions = Annotated[str, PlainValidator(_versions), _STRING]
+Template = Annotated[
+    str,
+    _text_like(
+        r"([^{}]|\{(chart|version|old|environment|level)\})+",
+        "text with only {chart}, {version}, {old}, {environment} and {level} in braces",
+    ),
+    _STRING,
+]
+BranchName = Annotated[str, _text_like(r"(?!.*(\.\.|//|\.lock$|[/.]$))\w[\w./+-]*", "a branch's name"), _STRING]
+Variable = Annotated[str, _text_like(r"[A-Za-z_]\w*", "the name of an environment variable, not its value"), _STRING]
+HttpUrl = Annotated[str, _text_like(f"https?{_AFTER_SCHEME}", "an http(s) URL without a password"), _STRING]
 RegistryUrl = Annotated[
-    str, Parsed(_matching(r"(https?|oci)://[\w.:\[\]-]+(/[^\s?#]*)?", "an http(s):// or oci:// URL without a password"))
+    str, _text_like(f"(https?|oci){_AFTER_SCHEME}", "an http(s):// or oci:// URL without a password"), _STRING
 ]
-Address = Annotated[str, Parsed(_matching(r"[\w.:\[\]-]*:\d{1,5}", "an address such as 127.0.0.1:8080"))]
-FormatVersion = Annotated[
-    int, Parsed(lambda value: int(_matching("1", "1; a later format needs a later updatebot")(value)), const=1)
-]
-
-
-def read_secret(variable: str | None, file: str | None) -> str:
-    """The secret that a `*_env` or `*_file` key names; empty if neither is set."""
-    try:
-        value = os.environ.get(variable, "") if variable else Path(file).read_text() if file else None
-    except (OSError, ValueError) as error:
-        raise ConfigError(f"cannot read the secret in {file}: {getattr(error, 'strerror', 'it is not text')}") from None
-    if value is not None and not value.strip():
-        raise ConfigError(
-            f"the environment variable {variable} is not set; export it" if variable else f"{file} is empty"
-        )
-    return secret((value or "").strip())
+ListenAddress = Annotated[str, _text_like(r"[\w.:\[\]-]*:\d{1,5}", "an address such as 127.0.0.1:8080"), _STRING]

@@ -6,11 +6,13 @@ from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
-from updatebot import patterns
 from updatebot.config.fields import path_matcher
 from updatebot.config.policy import Match
-from updatebot.model import Pin, Use
-from updatebot.versions import Version, parse_range, parse_version, published
+from updatebot.model.pins import Pin, Use
+from updatebot.support import patterns
+from updatebot.versioning.helm.parsing import parse_version
+from updatebot.versioning.helm.ranges import parse_range
+from updatebot.versioning.version import Version
 
 _path_matcher = lru_cache(maxsize=1024)(path_matcher)
 
@@ -29,12 +31,17 @@ def matches(match: Match, pin: Pin, use: Use, declared: Sequence[str] = ()) -> b
 
 
 def package_name(use: Use) -> str:
-    return use.location.package if use.location else use.chart
+    return use.package.full_name if use.package else use.chart
+
+
+def registry_url(use: Use) -> str:
+    return use.package.registry if use.package else ""
 
 
 def registry_names(use: Use) -> list[str]:
-    registry = use.location.registry if use.location else ""
-    return [registry, f"{registry}/", registry.partition("://")[2]]
+    url = registry_url(use)
+    _scheme, _separator, address = url.partition("://")
+    return [url, f"{url}/", address]
 
 
 def kind_names(use: Use) -> list[str]:
@@ -52,8 +59,10 @@ def with_those_above(environment: str) -> list[str]:
 
 
 def deploying_files(pin: Pin, use: Use) -> list[str]:
-    steps = () if use.dormant else (*use.chain[:1], *(step for step in use.chain if step.deploys))
-    return [pin.span.file, *(step.file for step in steps)]
+    if use.dormant or not use.chain:
+        return [pin.span.file]
+    first_step = use.chain[0]
+    return [pin.span.file, first_step.file, *(step.file for step in use.chain if step.deploys)]
 
 
 def deployed_by(paths: tuple[str, ...], pin: Pin, use: Use) -> bool:
@@ -62,24 +71,24 @@ def deployed_by(paths: tuple[str, ...], pin: Pin, use: Use) -> bool:
 
 def any_name(globs: Sequence[str], names: Iterable[str]) -> bool:
     """Whether a glob or a /regular expression/ matches one of the names. One that starts with `!` excludes."""
+    if not globs:
+        return False
     given = [name for name in names if name]
-    wanted = [glob for glob in globs if not glob.startswith("!")] or ["*"] * bool(globs)
+    wanted, excluded = patterns.wanted_and_excluded(globs)
+    return any(_matches_one(glob, given) for glob in wanted) and not any(_matches_one(glob, given) for glob in excluded)
 
-    def hit(glob: str) -> bool:
-        regex = patterns.regex_in(glob)
-        return any(fnmatchcase(name, glob) if regex is None else patterns.search(regex, name) for name in given)
 
-    return any(map(hit, wanted)) and not any(hit(glob[1:]) for glob in globs if glob.startswith("!"))
+def _matches_one(glob: str, names: Sequence[str]) -> bool:
+    regex = patterns.regex_in(glob)
+    if regex is None:
+        return any(fnmatchcase(name, glob) for name in names)
+    return any(patterns.search(regex, name) for name in names)
 
 
 def among(versions: str, version: Version) -> bool:
     """`versions` is a range or a /regular expression/. Whether prereleases count is for `prereleases` to say."""
     if wanted := parse_range(versions):
-        release = parse_version("{}.{}.{}".format(*version.numbers)) or version
-        return wanted.admits(version) or wanted.admits(release)
+        # A policy's ranges are Helm's, whatever the pin's scheme.
+        readings = (parse_version(version.text), parse_version(version.dotted))
+        return any(wanted.admits(reading) for reading in readings if reading)
     return patterns.matches([versions], version.text)
-
-
-def written_version(pin: Pin, use: Use) -> Version | None:
-    """Where a use stands, if that can be told without asking a registry."""
-    return parse_version(use.lock.version) if use.lock else published(pin.version)

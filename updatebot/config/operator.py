@@ -1,33 +1,37 @@
 """The operator's file. It is trusted, and the only place that can name a credential."""
 
 import os
-import re
-from dataclasses import dataclass, field
 from datetime import timedelta
-from typing import Literal
+from typing import TYPE_CHECKING, Literal, Self
+
+from pydantic import Field, model_validator
 
 from updatebot.config.fields import (
-    Address,
+    ConfigModel,
     Count,
     Cron,
     Duration,
     FormatVersion,
     HttpUrl,
+    ListenAddress,
     RegistryUrl,
-    Section,
     Size,
     Strings,
     Variable,
     Zone,
-    read_secret,
 )
 from updatebot.config.policy import Policy
+from updatebot.config.secrets import read_secret
+from updatebot.forges.table import FORGES
+from updatebot.support.errors import ConfigError
 
-_PUBLIC_FORGES = {"github": "https://github.com", "gitlab": "https://gitlab.com"}
+if TYPE_CHECKING:  # A type checker takes no computed Literal.
+    ForgeType = str
+else:
+    ForgeType = Literal[*FORGES]
 
 
-@dataclass(frozen=True)
-class _WithToken(Section):
+class _WithToken(ConfigModel):
     token_env: Variable | None = None
     token_file: str | None = None
 
@@ -38,47 +42,48 @@ class _WithToken(Section):
     def token(self) -> str:
         return read_secret(self.token_env, self.token_file)
 
+    def token_at_hand(self) -> str:
+        """Empty if it cannot be read. For what also works without one."""
+        try:
+            return self.token()
+        except ConfigError:
+            return ""
 
-@dataclass(frozen=True, kw_only=True)
+
 class Forge(_WithToken):
     """Where repositories live. A GitHub App has `app_id` and a private key in place of a token."""
 
-    type: Literal["github", "gitlab", "gitea", "forgejo", "local"]
+    type: ForgeType
     url: HttpUrl | None = None
     username: str | None = None
     app_id: Count | None = None
     private_key_env: Variable | None = None
     private_key_file: str | None = None
 
-    def __post_init__(self) -> None:
-        if self.type in ("gitea", "forgejo") and not self.url:
+    @model_validator(mode="after")
+    def _has_url_and_credentials(self) -> Self:
+        client = FORGES[self.type]
+        if client.is_remote and not self.web_url:
             raise ValueError(f"a {self.type} forge needs its `url`")
-        if self.app_id and not (self.type == "github" and (self.private_key_env or self.private_key_file)):
+        if self.app_id and not (client.takes_app and (self.private_key_env or self.private_key_file)):
             raise ValueError("`app_id` needs `type: github` and `private_key_env` or `private_key_file`")
-        if self.type != "local" and not (self.has_token or self.app_id):
+        if client.is_remote and not (self.has_token or self.app_id):
             raise ValueError("a forge needs `token_env` or `token_file`")
+        return self
 
     @property
     def web_url(self) -> str:
-        url = (self.url or _PUBLIC_FORGES.get(self.type, "")).rstrip("/")
-        return re.sub(r"/api/v\d$", "", url).replace("://api.github.com", "://github.com")
+        return FORGES[self.type].web_url(self.url)
 
     @property
     def api_url(self) -> str:
-        return api_url(self.type, self.web_url)
+        return FORGES[self.type].api_url(self.web_url)
 
     def private_key(self) -> str:
         return read_secret(self.private_key_env, self.private_key_file)
 
 
-def api_url(forge_type: str, web_url: str) -> str:
-    if forge_type == "github" and re.fullmatch(r"https://(github\.com|[\w-]+\.ghe\.com)", web_url):
-        return web_url.replace("://", "://api.")
-    return f"{web_url}/api/{ {'github': 'v3', 'gitlab': 'v4'}.get(forge_type, 'v1') }"
-
-
-@dataclass(frozen=True)
-class Repository(Section):
+class Repository(ConfigModel):
     """One repository by `name`, or many: those of an `owner` or with a `topic`, or whose `name` matches a glob."""
 
     forge: str
@@ -87,16 +92,17 @@ class Repository(Section):
     topic: str | None = None
     policy: Policy | None = None
 
-    def __post_init__(self) -> None:
+    @model_validator(mode="after")
+    def _selects_repositories(self) -> Self:
         if not (self.name or self.owner or self.topic):
             raise ValueError("a repository needs `name`, `owner` or `topic`")
+        return self
 
     @property
     def is_search(self) -> bool:
         return bool(self.owner or self.topic) or any(char in (self.name or "") for char in "*?[")
 
 
-@dataclass(frozen=True, kw_only=True)
 class Registry(_WithToken):
     """How to reach the charts under `url`."""
 
@@ -109,13 +115,14 @@ class Registry(_WithToken):
     plain_http: bool = False
 
     def user(self) -> str:
-        return os.environ.get(self.username_env, "") if self.username_env else self.username or ""
+        if self.username_env:
+            return os.environ.get(self.username_env, "")
+        return self.username or ""
 
     def password(self) -> str:
         return read_secret(self.password_env, self.password_file)
 
 
-@dataclass(frozen=True)
 class Channel(_WithToken):
     """A webhook, or a `channel` for the bot token."""
 
@@ -127,22 +134,23 @@ class Channel(_WithToken):
         return read_secret(self.webhook_url_env, self.webhook_url_file)
 
 
-@dataclass(frozen=True)
 class Slack(Channel):
     """The default channel, and named ones that a policy can route to."""
 
-    channels: dict[str, Channel] = field(default_factory=dict)
+    channels: dict[str, Channel] = Field(default_factory=dict)
     api_url: HttpUrl = "https://slack.com/api/"
 
-    def __post_init__(self) -> None:
-        for name, each in {"slack": self, **self.channels}.items():
+    @model_validator(mode="after")
+    def _each_channel_has_a_destination(self) -> Self:
+        channels: dict[str, Channel] = {"slack": self, **self.channels}
+        for name, each in channels.items():
             by_token = each.channel and (each.has_token or self.has_token)
             if not (each.webhook_url_env or each.webhook_url_file or by_token):
                 raise ValueError(f"{name} needs `webhook_url_env`, or a `channel` and `token_env`")
+        return self
 
 
-@dataclass(frozen=True)
-class Schedule(Section):
+class Schedule(ConfigModel):
     """When `serve` runs the job, and when it sends reminders."""
 
     cron: Cron = "0 * * * *"
@@ -150,29 +158,27 @@ class Schedule(Section):
     remind: Cron | None = None
 
 
-@dataclass(frozen=True)
-class Author(Section):
+class Author(ConfigModel):
     """Whose name our commits carry."""
 
     name: str = "updatebot"
     email: str = "updatebot@noreply.invalid"
 
 
-@dataclass(frozen=True)
-class Config(Section):
+class Config(ConfigModel):
     """The operator's file."""
 
     version: FormatVersion = 1
-    forges: dict[str, Forge] = field(default_factory=dict)
+    forges: dict[str, Forge] = Field(default_factory=dict)
     repositories: tuple[Repository, ...] = ()
     registries: tuple[Registry, ...] = ()
     slack: Slack | None = None
-    schedule: Schedule = field(default_factory=Schedule)
-    listen: Address = "127.0.0.1:8080"
+    schedule: Schedule = Field(default_factory=Schedule)
+    listen: ListenAddress = "127.0.0.1:8080"
     trigger_secret_env: Variable | None = None
     trigger_secret_file: str | None = None
-    policy: Policy = field(default_factory=Policy)
-    author: Author = field(default_factory=Author)
+    policy: Policy = Field(default_factory=Policy)
+    author: Author = Field(default_factory=Author)
     ca_files: Strings = ()
     allowed_hosts: Strings = ()
     changelog_repositories: Strings = ()
@@ -180,7 +186,7 @@ class Config(Section):
     concurrency: Count = 4
     repository_timeout: Duration = timedelta(minutes=30)
     rate_limit_wait: Duration = timedelta(minutes=5)
-    cache_size: Size = 2 << 30
+    cache_size: Size = 2 * 1024**3
 
     def trigger_secret(self) -> str:
         return read_secret(self.trigger_secret_env, self.trigger_secret_file)
@@ -190,9 +196,9 @@ class Config(Section):
         channels = (self.slack, *self.slack.channels.values()) if self.slack else ()
         for section in (*self.forges.values(), *self.registries, *channels):
             section.token()
-        for read in (
-            *(forge.private_key for forge in self.forges.values()),
-            *(registry.password for registry in self.registries),
-            *(channel.webhook_url for channel in channels),
-        ):
-            read()
+        for forge in self.forges.values():
+            forge.private_key()
+        for registry in self.registries:
+            registry.password()
+        for channel in channels:
+            channel.webhook_url()

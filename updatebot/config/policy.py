@@ -1,63 +1,74 @@
 """A repository's `.updatebot.yaml`, which is also the operator's `policy`."""
 
-from dataclasses import dataclass, field, fields
 from datetime import timedelta
 from typing import Annotated, Any, Literal
 
+from pydantic import Field, PlainValidator, WithJsonSchema
+
 from updatebot.config.fields import (
-    Branch,
+    BranchName,
+    ConfigModel,
     Count,
     Crons,
     Duration,
     FormatVersion,
-    Parsed,
+    Names,
     Paths,
     Patterns,
-    Section,
     Strings,
     Template,
     Versions,
     VersionText,
     Zone,
+    one_or_many,
 )
-from updatebot.versions import LEVELS, Level
+from updatebot.versioning.version import LEVELS, Level
 
 POLICY_FILES = (".updatebot.yaml", ".updatebot.yml")
+DEFAULT_TITLE = "Update {chart} to {version}"
 
 
 def _levels(value: Any) -> tuple[str, ...]:
-    listed = value if isinstance(value, list) else [value]
+    listed = one_or_many(value)
     if not all(level in LEVELS for level in listed):
         raise ValueError("expected patch, minor or major, or a list of them")
-    return tuple(listed)
+    return listed
 
 
-def _or_none(*choices: str) -> Parsed:
+def _or_none(*choices: str) -> PlainValidator:
     """One of these, or `none` to undo an earlier rule."""
 
     def parse(value: Any) -> str:
-        if value not in (*choices, "none", "false", "off"):
-            raise ValueError(f"expected {', '.join(choices)} or none")
-        return str(value) if value in choices else "none"
+        if value in choices:
+            return str(value)
+        if value in ("none", "false", "off"):
+            return "none"
+        raise ValueError(f"expected {', '.join(choices)} or none")
 
-    return Parsed(parse, enum=[*choices, "none", False])
+    return PlainValidator(parse)
+
+
+def _or_none_schema(*choices: str) -> WithJsonSchema:
+    """An editor reads `false` and `off` as a boolean."""
+    return WithJsonSchema({"enum": [*choices, "none", False]})
 
 
 _LEVEL = {"enum": list(LEVELS)}
-Levels = Annotated[tuple[str, ...], Parsed(_levels, anyOf=[_LEVEL, {"type": "array", "items": _LEVEL}])]
-Automerge = Annotated[Level | Literal["none"], _or_none(*LEVELS)]
-Step = Annotated[Literal["minor", "major", "none"], _or_none("minor", "major")]
-ChartBump = Annotated[Level | Literal["same", "none"], _or_none(*LEVELS, "same")]
+Levels = Annotated[
+    tuple[str, ...], PlainValidator(_levels), WithJsonSchema({"anyOf": [_LEVEL, {"type": "array", "items": _LEVEL}]})
+]
+Automerge = Annotated[Level | Literal["none"], _or_none(*LEVELS), _or_none_schema(*LEVELS)]
+OneAtATime = Annotated[Literal["minor", "major", "none"], _or_none("minor", "major"), _or_none_schema("minor", "major")]
+ChartBump = Annotated[Level | Literal["same", "none"], _or_none(*LEVELS, "same"), _or_none_schema(*LEVELS, "same")]
 
 
-@dataclass(frozen=True)
-class Settings(Section):
+class Settings(ConfigModel):
     """What a rule can set. A key that is left out keeps what earlier rules gave it."""
 
     ignore: bool | None = None
     level: Level | None = None
     allowed: Versions | None = None
-    one_at_a_time: Step | None = None
+    one_at_a_time: OneAtATime | None = None
     prereleases: bool | None = None
     min_age: Duration | None = None
     windows: Crons | None = None
@@ -83,53 +94,49 @@ class Settings(Section):
     channel: str | None = None
 
 
-SETTINGS = tuple(each.name for each in fields(Settings))
+SETTINGS = tuple(Settings.model_fields)
 
 
-@dataclass(frozen=True)
-class Match(Section):
+class Match(ConfigModel):
     """Every key that is given must match; within a key, any of the patterns."""
 
-    chart: Strings = ()
-    registry: Strings = ()
+    chart: Names = ()
+    registry: Names = ()
     package: Patterns = ()
     path: Paths = ()
     file: Patterns = ()
-    kind: Strings = ()
-    environment: Strings = ()
+    kind: Names = ()
+    environment: Names = ()
     current: Versions | None = None
     level: Levels = ()
 
 
-@dataclass(frozen=True)
 class Rule(Settings):
     """Settings for the pins that match. `name` is what a held pin calls it."""
 
-    match: Match = field(default_factory=Match)
+    match: Match = Field(default_factory=Match)
     name: str | None = None
     may_match_nothing: bool = False
 
 
-@dataclass(frozen=True)
-class Environment(Section):
+class Environment(ConfigModel):
     """The uses with one of `names`, or whose files match `paths`; with neither, those of its own name."""
 
-    names: Strings = ()
+    names: Names = ()
     paths: Paths = ()
     follows: str | None = None
     soak: Duration = timedelta(0)
     repository: str | None = None
 
 
-@dataclass(frozen=True)
 class Policy(Settings):
     """A repository's policy. Settings at this level apply to every pin."""
 
     version: FormatVersion = 1
     ignore_paths: Paths = ()
-    environments: dict[str, Environment] = field(default_factory=dict)
+    environments: dict[str, Environment] = Field(default_factory=dict)
     rules: tuple[Rule, ...] = ()
     max_open: Count | None = None
     max_new: Count | None = None
-    base_branch: Branch | None = None
+    base_branch: BranchName | None = None
     dashboard: bool | None = None

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from updatebot.config.fields import path_matcher
-from updatebot.config.matching import among, any_name, deployed_by, matches, with_those_above, written_version
+from updatebot.config.matching import among, any_name, deployed_by, matches, with_those_above
 from updatebot.config.policy import SETTINGS, Environment, Match, Policy, Settings
-from updatebot.model import Move, Pin, Use
-from updatebot.versions import LEVELS, Level, Version, parse_version
+from updatebot.model.moves import Move
+from updatebot.model.pins import Pin, Use
+from updatebot.versioning.version import LEVELS, Level, Version, exceeds
 
 DEFAULT_MAX_OPEN = 20
 
@@ -31,16 +32,11 @@ class Rules:
         self.layers = layers
         policies = [policy for _, policy in layers]
 
-        def last(key: str, default: Any) -> Any:
-            return next(
-                (value for policy in reversed(policies) if (value := getattr(policy, key)) is not None), default
-            )
-
-        self.max_open: int = last("max_open", DEFAULT_MAX_OPEN)
-        self.max_new: int | None = last("max_new", None)
-        self.base_branch: str | None = last("base_branch", None)
-        self.dashboard: bool = last("dashboard", False)
-        self.channel: str = last("channel", "")
+        self.max_open: int = _last_set(policies, "max_open", default=DEFAULT_MAX_OPEN)
+        self.max_new: int | None = _last_set(policies, "max_new", default=None)
+        self.base_branch: str | None = _last_set(policies, "base_branch", default=None)
+        self.dashboard: bool = _last_set(policies, "dashboard", default=False)
+        self.channel: str = _last_set(policies, "channel", default="")
         self.environments = {name: each for policy in policies for name, each in policy.environments.items()}
         self.is_ignored = path_matcher(tuple(pattern for policy in policies for pattern in policy.ignore_paths))
         self._own_environments = {name: each for name, each in self.environments.items() if not each.repository}
@@ -52,12 +48,14 @@ class Rules:
         self._folded: dict[tuple[int, ...], Effective] = {}
 
     def _add(self, name: str, match: Match, settings: Settings) -> None:
-        if given := {key: value for key in SETTINGS if (value := getattr(settings, key)) is not None}:
+        given = {key: getattr(settings, key) for key in SETTINGS if getattr(settings, key) is not None}
+        if given:
             self.in_order.append(NamedRule(name, match, given))
 
     def cap(self, level: Level, name: str) -> None:
         """Hold back all above `level`, without loosening any rule."""
-        if higher := LEVELS[LEVELS.index(level) + 1 :]:
+        higher = tuple(each for each in LEVELS if exceeds(each, level))
+        if higher:
             self._add(name, Match(level=higher), Settings(level=level))
 
     def sets(self, key: str) -> bool:
@@ -76,30 +74,37 @@ class Rules:
 
     def of_all(self, pin: Pin, level: Level | None = None, current: Version | None = None) -> list[Effective]:
         """The distinct settings of a pin's uses. A move must satisfy each."""
-        return list({id(found): found for found in (self.of(pin, use, level, current) for use in pin.uses)}.values())
+        of_each_use = [self.of(pin, use, level, current) for use in pin.uses]
+        distinct = {id(each): each for each in of_each_use}  # `of` gives the same object for the same rules.
+        return list(distinct.values())
 
     def of_move(self, move: Move) -> list[Effective]:
-        return self.of_all(move.pin, move.level, parse_version(move.old))
+        return self.of_all(move.pin, move.level, move.old)
 
     def applying(self, pin: Pin, use: Use, current: Version | None = None) -> list[NamedRule]:
         """The rules for a use, at any level, in the order in which they override each other."""
         return [rule for rule in self.in_order if self.applies(rule.match, pin, use, current)]
 
     def applies(self, match: Match, pin: Pin, use: Use, current: Version | None = None) -> bool:
-        """At one level at least."""
+        """Whether it holds for an update of any level."""
         if match.current:
-            version = current or written_version(pin, use)
+            version = current or pin.written_version(use)
             if not version or not among(match.current, version):
                 return False
-        return matches(match, pin, use, self.declared(pin, use) if match.environment else ())
+        return self.matches_use(match, pin, use)
 
-    def lane(self, pin: Pin) -> tuple[str, ...]:
+    def matches_use(self, match: Match, pin: Pin, use: Use) -> bool:
+        """Whatever the current version and the level of the update."""
+        declared = self.declared(pin, use) if match.environment else ()
+        return matches(match, pin, use, declared)
+
+    def environments_of(self, pin: Pin) -> tuple[str, ...]:
         """The declared environments that a pin reaches."""
-        return (
-            tuple(sorted({name for use in pin.uses for name in self.declared(pin, use)})) if self.environments else ()
-        )
+        if not self.environments:
+            return ()
+        return tuple(sorted({name for use in pin.uses for name in self.declared(pin, use)}))
 
-    def direct_lane(self, pin: Pin) -> tuple[str, ...]:
+    def direct_environments_of(self, pin: Pin) -> tuple[str, ...]:
         """Only those that select it by a path or an alias. The branch of an open pull request may be named so."""
         return tuple(sorted({name for use in pin.uses for name in self._directly_declared(pin, use)}))
 
@@ -108,9 +113,11 @@ class Rules:
         if direct := self._directly_declared(pin, use):
             return direct
         # Each try has the names below it too, so that `!prod/eu` still excludes where `prod` is tried.
-        names = with_those_above(use.environment)
-        for tried in (names[:count] for count in range(1, len(names) + 1)):
-            if found := [name for name, each in self._own_environments.items() if _is_named(name, each, tried)]:
+        tried = []
+        for enclosing in with_those_above(use.environment):
+            tried.append(enclosing)
+            found = [name for name, each in self._own_environments.items() if _is_named(name, each, tried)]
+            if found:
                 return found
         return []
 
@@ -136,11 +143,22 @@ def rule_name(name: str | None, number: int, file: str) -> str:
     return f"the rule {name!r}" if name else f"rule {number} in {file}"
 
 
+def _last_set(policies: Sequence[Policy], key: str, *, default: Any) -> Any:
+    for policy in reversed(policies):
+        value = getattr(policy, key)
+        if value is not None:
+            return value
+    return default
+
+
 def _is_named(name: str, environment: Environment, names: Sequence[str]) -> bool:
-    return any_name(environment.names, names) if environment.names or environment.paths else name in names
+    if environment.names or environment.paths:
+        return any_name(environment.names, names)
+    return name in names
 
 
 def _fold(rules: Sequence[NamedRule]) -> Effective:
     values = {key: value for rule in rules for key, value in rule.given.items()}
     values["add_labels"] = tuple(label for rule in rules for label in rule.given.get("add_labels", ()))
-    return Effective(Settings(**values), {key: rule.name for rule in rules for key in rule.given})
+    by = {key: rule.name for rule in rules for key in rule.given}
+    return Effective(Settings.model_validate(values), by)

@@ -9,29 +9,33 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from updatebot.documents.file import File
-from updatebot.documents.gotemplate import as_text
-from updatebot.documents.nodes import Map, is_true, list_at, maps_at, str_at, text_at, to_data, to_strings
-from updatebot.documents.tree import Edited, Tree
-from updatebot.documents.yaml import first_map, load
 from updatebot.edit.text import Splice, apply, line_end
-from updatebot.errors import UpdatebotError
-from updatebot.model import Move, Scan, Span
+from updatebot.model.moves import Move
+from updatebot.model.pins import Scan
+from updatebot.model.places import Span
+from updatebot.support.errors import UpdatebotError
+from updatebot.text.file import File
+from updatebot.text.gotemplate.values import as_text
+from updatebot.text.nodes import Map, is_true, list_at, maps_at, str_at, text_at, to_data, to_strings
+from updatebot.text.tree import Edited, Tree
+from updatebot.text.yaml import first_map, load
 
 _GO_ESCAPES = {ord(char): f"\\u{ord(char):04x}" for char in "<>&\u2028\u2029"}
 
 
-def helmfile_entries(read: Callable[[str], File], scan: Scan, moves: Sequence[Move]) -> Iterator[Splice]:
+def shared_entries(read: Callable[[str], File], scan: Scan, moves: Sequence[Move]) -> Iterator[Splice]:
     """An entry that several pins share is split when they part ways."""
-    targets = {move.pin: move.new for move in moves}
-    entries = {use.lock.span for move in moves for use in move.pin.uses if use.lock and use.lock.format == "helmfile"}
+    targets = {move.pin: move.new.text for move in moves}
+    entries = {use.lock.span for move in moves for use in move.pin.uses if use.lock and not use.lock.digest_covers}
+    if not entries:
+        return
     wanted: dict[Span, set[str]] = defaultdict(set)
-    for pin in scan.pins if entries else ():
+    for pin in scan.pins:
         for lock in (use.lock for use in pin.uses if use.lock and use.lock.span in entries):
             wanted[lock.span].add(targets.get(pin, lock.version))
     for span, versions in wanted.items():
         if len(versions) == 1:
-            yield Splice(span.file, span.start, span.end, versions.pop())
+            yield Splice.of(span, versions.pop())
             continue
         file = read(span.file)
         start, end = _list_item(file, span.line)
@@ -43,29 +47,31 @@ def helmfile_entries(read: Callable[[str], File], scan: Scan, moves: Sequence[Mo
 
 def _list_item(file: File, number: int) -> tuple[int, int]:
     first = last = number
-    while not (dash := re.match(r" *- ", file.line(first)[1])):
-        if (first := first - 1) < 1:
+    while not (dash := re.match(r" *- ", file.line(first).text)):
+        first -= 1
+        if first < 1:
             raise UpdatebotError(f"{file.path} is not laid out as helmfile writes it; run `helmfile deps`")
-    while last < file.line_count and file.line(last + 1)[1].startswith(" " * dash.end()):
+    while last < file.line_count and file.line(last + 1).text.startswith(" " * dash.end()):
         last += 1
     start, text = file.line(last)
-    return file.line(first)[0], start + len(text)
+    return file.line(first).start, start + len(text)
 
 
-def chart_lock_entries(tree: Tree, moves: Sequence[Move], done: Sequence[Splice]) -> Iterator[Splice]:
+def digested_entries(tree: Tree, moves: Sequence[Move], done: Sequence[Splice]) -> Iterator[Splice]:
     entries: dict[tuple[str, str], list[Splice]] = defaultdict(list)
     for move in moves:
         for use in move.pin.uses:
-            if use.lock and use.lock.format == "helm":
+            if use.lock and use.lock.digest_covers:
                 span = use.lock.span
-                entries[use.chain[0].file, span.file].append(Splice(span.file, span.start, span.end, move.new))
+                entries[use.lock.digest_covers, span.file].append(Splice.of(span, move.new.text))
     for (chart_path, lock_path), splices in entries.items():
         edited = Edited(tree, apply(tree, [*splices, *(splice for splice in done if splice.file == chart_path)]))
         chart, lock = (first_map(load(path, edited.read(path))) for path in (chart_path, lock_path))
         old = text_at(first_map(load(lock_path, tree.read(lock_path))), "digest")
         if not old or not (place := old.span()):
             raise UpdatebotError(f"{lock_path} has no digest; run `helm dependency update`")
-        yield from (*splices, Splice(lock_path, place.start, place.end, lock_digest(chart, lock)))
+        yield from splices
+        yield Splice.of(place, lock_digest(chart, lock))
 
 
 def lock_digest(chart: Map, lock: Map) -> str:

@@ -9,8 +9,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from updatebot.documents.file import File
-from updatebot.documents.tree import Tree
+from updatebot.model.places import Span
+from updatebot.text.file import File
+from updatebot.text.tree import Tree
 
 
 class Splice(NamedTuple):
@@ -19,6 +20,10 @@ class Splice(NamedTuple):
     end: int
     text: str
 
+    @classmethod
+    def of(cls, span: Span, text: str) -> Splice:
+        return cls(span.file, span.start, span.end, text)
+
 
 def apply(tree: Tree, splices: Iterable[Splice]) -> dict[str, bytes]:
     by_file = defaultdict(list)
@@ -26,11 +31,15 @@ def apply(tree: Tree, splices: Iterable[Splice]) -> dict[str, bytes]:
         by_file[splice.file].append(splice)
     contents = {}
     for path, listed in by_file.items():
-        file, pieces, done = File(path, original := tree.read(path)), [], 0
+        original = tree.read(path)
+        file = File(path, original)
+        pieces = []
+        done = 0
         for splice in listed:
             pieces += [file.content[done : splice.start], splice.text]
             done = splice.end
-        if (data := file.encode("".join([*pieces, file.content[done:]]))) != original:
+        data = file.encode("".join([*pieces, file.content[done:]]))
+        if data != original:
             contents[path] = data
     return contents
 
@@ -40,7 +49,7 @@ def line_end(file: File, number: int) -> str:
     for line in (number, number - 1):
         if 1 <= line < file.line_count:
             start, text = file.line(line)
-            return file.content[start + len(text) : file.line(line + 1)[0]]
+            return file.content[start + len(text) : file.line(line + 1).start]
     return "\n"
 
 

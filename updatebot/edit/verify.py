@@ -4,29 +4,42 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from updatebot.documents.file import File
-from updatebot.documents.tree import Tree
-from updatebot.model import Move, Pin, Scan
+from updatebot.model.moves import Move
+from updatebot.model.pins import Pin, Scan, Use
+from updatebot.text.file import File
+from updatebot.text.tree import Tree
 
 
 def fault(before: Scan, after: Scan, edited: Tree, moves: Sequence[Move]) -> str | None:
+    """What is wrong with the edit, if anything."""
     known = {problem.file for problem in before.problems}
-    if broken := next((problem for problem in after.problems if problem.file not in known), None):
-        return f"{broken.file} would become unreadable ({broken.message})"
+    for problem in after.problems:
+        if problem.file not in known:
+            return f"{problem.file} would become unreadable ({problem.message})"
     moved = {move.pin.key: move for move in moves}
-    pins = {pin.key: pin for pin in after.pins}
+    unmatched = {pin.key: pin for pin in after.pins}
     for old in before.pins:
-        new, move = pins.pop(old.key, None), moved.get(old.key)
-        if new is None or _state(new, None) != _state(old, move) or (move and _digest(edited, new) != move.digest):
-            return f"the pin at {old.span.file}:{old.span.line} would {'not read as planned' if move else 'change too'}"
-    if extra := next(iter(pins.values()), None):
+        new = unmatched.pop(old.key, None)
+        move = moved.get(old.key)
+        is_as_expected = new is not None and _state(new) == _state(old, move)
+        if not move and not is_as_expected:
+            return f"the pin at {old.span.file}:{old.span.line} would change too"
+        if move and not (new and is_as_expected and _digest(edited, new) == move.digest):
+            return f"the pin at {old.span.file}:{old.span.line} would not read as planned"
+    if extra := next(iter(unmatched.values()), None):
         return f"a new pin would appear at {extra.span.file}:{extra.span.line}"
     return None
 
 
-def _state(pin: Pin, move: Move | None) -> object:
+def _state(pin: Pin, move: Move | None = None) -> object:
     """All that must hold for a pin once `move` is made."""
-    uses = {(use.location, use.environment, use.lock and (move.new if move else use.lock.version)) for use in pin.uses}
+
+    def locked(use: Use) -> str | None:
+        if not use.lock:
+            return None
+        return move.new.text if move else use.lock.version
+
+    uses = {(use.package, use.environment, locked(use)) for use in pin.uses}
     return move.text if move else pin.version, pin.skip is None, uses
 
 

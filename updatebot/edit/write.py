@@ -8,8 +8,8 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from updatebot.errors import UpdatebotError
-from updatebot.model import Edit
+from updatebot.model.proposals import Edit
+from updatebot.support.errors import UpdatebotError
 
 
 def write(root: Path, edit: Edit) -> None:

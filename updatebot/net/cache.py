@@ -16,11 +16,12 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from updatebot import __version__
-from updatebot.errors import BadArchive
+from updatebot.support.errors import BadArchive
 
 _FORMAT = "v1"
 _CHUNK = 256 * 1024
 _ABANDONED_SECONDS = 3600
+_LAST_LINE_BYTES = 4096
 
 
 class Document(NamedTuple):
@@ -32,21 +33,29 @@ class Document(NamedTuple):
     checksum: int = 0
 
 
+class _Stored(NamedTuple):
+    last_used: float
+    size: int
+    path: Path
+
+
 class Cache:
     def __init__(self, root: Path) -> None:
         self.root = root / _FORMAT
 
-    def path(self, shelf: str, key: str) -> Path:
-        return self.root / shelf / hashlib.sha256(key.encode(errors="replace")).hexdigest()[:32]
+    def path(self, section: str, key: str) -> Path:
+        return self.root / section / hashlib.sha256(key.encode(errors="replace")).hexdigest()[:32]
 
     def by_digest(self, digest: str, name: str, download: Callable[[], bytes]) -> bytes:
         """Content that is named by its hash, verified whether it comes from here or from `download`."""
         path = self.path("blobs", digest)
         with contextlib.suppress(OSError):
-            if _has_digest(data := path.read_bytes(), digest):
+            data = path.read_bytes()
+            if _has_digest(data, digest):
                 path.touch()
                 return data
-        if not _has_digest(data := download(), digest):
+        data = download()
+        if not _has_digest(data, digest):
             raise BadArchive(f"{name} does not match its published digest")
         with contextlib.suppress(OSError), self.writing(path) as file:
             file.write(data)
@@ -65,12 +74,14 @@ class Cache:
             Path(temporary).unlink(missing_ok=True)
 
     def document(self, key: str) -> Document | None:
-        """The stored answer, if its checksum holds. A last line of JSON has that, and its validators."""
+        """The stored answer, if its checksum holds. After the body comes a line of JSON that describes it."""
         path = self.path("documents", key)
         with contextlib.suppress(OSError, ValueError, TypeError), contextlib.ExitStack() as stack:
             file = stack.enter_context(path.open("rb"))
-            file.seek(max(file.seek(0, os.SEEK_END) - 4096, 0))
-            size, checksum, validators = json.loads(file.read().rpartition(b"\n")[2])
+            end = file.seek(0, os.SEEK_END)
+            file.seek(max(end - _LAST_LINE_BYTES, 0))
+            _, _, last_line = file.read().rpartition(b"\n")
+            size, checksum, validators = json.loads(last_line)
             if _checksum(file, size, validators) == checksum:
                 path.touch()
                 stack.pop_all()
@@ -79,14 +90,16 @@ class Cache:
 
     def seal(self, file: IO[bytes], validators: dict[str, str]) -> Document:
         """Finish a body that was written to a file from `writing`. The result outlives that file's handle."""
-        checksum = _checksum(file, size := file.tell(), validators)
+        size = file.tell()
+        checksum = _checksum(file, size, validators)
         file.write(b"\n" + json.dumps([size, checksum, validators]).encode())
         file.flush()
         return Document(os.fdopen(os.dup(file.fileno()), "rb"), size, validators, checksum)
 
     def derived(self, key: str, source: Document) -> bytes | None:
-        """What this release of ours worked out from that very document."""
-        if not (stored := self.document(f"derived from {key}")):
+        """What `keep_derived` stored, if it came from the same bytes and the same release of updatebot."""
+        stored = self.document(f"derived from {key}")
+        if not stored:
             return None
         with stored.file as file:
             return os.pread(file.fileno(), stored.size, 0) if stored.validators == _identity(source) else None
@@ -98,26 +111,37 @@ class Cache:
 
     def prune(self, max_bytes: int) -> None:
         """Remove what was used longest ago until the rest fits. A clone that a run has locked stays."""
-        entries = []
-        for path in self.root.glob("*/*"):
-            with contextlib.suppress(OSError):
-                used = path.stat().st_mtime
-                if path.suffix == ".part" and time.time() - used > _ABANDONED_SECONDS:
-                    path.unlink()
-                elif not path.suffix:
-                    files = path.rglob("*") if path.is_dir() else [path]
-                    entries.append((used, sum(file.lstat().st_size for file in files), path))
-        total = sum(size for _, size, _ in entries)
-        for _, size, path in sorted(entries):
+        self._remove_abandoned_parts()
+        entries = sorted(self._stored())
+        total = sum(entry.size for entry in entries)
+        for entry in entries:
             if total <= max_bytes:
                 break
             with contextlib.suppress(OSError):
-                if path.is_dir():
-                    with lock(path):
-                        shutil.rmtree(path)
-                else:
+                _remove(entry.path)
+                total -= entry.size
+
+    def _remove_abandoned_parts(self) -> None:
+        for path in self.root.glob("*/*.part"):
+            with contextlib.suppress(OSError):
+                if time.time() - path.stat().st_mtime > _ABANDONED_SECONDS:
                     path.unlink()
-                total -= size
+
+    def _stored(self) -> Iterator[_Stored]:
+        for path in self.root.glob("*/*"):
+            if path.suffix:  # A lock, or a file that is being written.
+                continue
+            with contextlib.suppress(OSError):
+                files = path.rglob("*") if path.is_dir() else [path]
+                yield _Stored(path.stat().st_mtime, sum(file.lstat().st_size for file in files), path)
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        with lock(path):
+            shutil.rmtree(path)
+    else:
+        path.unlink()
 
 
 def lock(folder: Path) -> IO[bytes]:
@@ -143,5 +167,6 @@ def _checksum(file: IO[bytes], size: int, validators: dict[str, str]) -> int:
     file.seek(0)
     checksum = zlib.crc32(json.dumps(validators).encode())
     while size > 0 and (chunk := file.read(min(size, _CHUNK))):
-        checksum, size = zlib.crc32(chunk, checksum), size - len(chunk)
+        checksum = zlib.crc32(chunk, checksum)
+        size -= len(chunk)
     return checksum

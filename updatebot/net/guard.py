@@ -6,9 +6,17 @@ import ipaddress
 import posixpath
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
+from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
 _METADATA = ("fd00:ec2::254", "100.100.100.200")  # Cloud metadata services that are not link-local.
+_DEFAULT_PORTS = {"http": 80, "https": 443, "oci": 443}
+
+
+class Origin(NamedTuple):
+    scheme: str
+    host: str
+    port: int | None
 
 
 def refusal(url: str, addresses: Sequence[str], allowed_hosts: Sequence[str]) -> str | None:
@@ -17,11 +25,12 @@ def refusal(url: str, addresses: Sequence[str], allowed_hosts: Sequence[str]) ->
     host = parts.hostname or ""
     if parts.scheme not in ("http", "https") or not host:
         return "it is not an HTTP address"
-    if allowed_hosts and not any(
-        fnmatchcase(name, pattern.lower()) for pattern in allowed_hosts for name in (host, parts.netloc)
-    ):
+    is_listed = any(fnmatchcase(name, pattern.lower()) for pattern in allowed_hosts for name in (host, parts.netloc))
+    if allowed_hosts and not is_listed:
         return f"{host} is not in allowed_hosts"
-    return "it is a link-local or cloud metadata address" if any(map(is_forbidden, (host, *addresses))) else None
+    if any(is_forbidden(address) for address in (host, *addresses)):
+        return "it is a link-local or cloud metadata address"
+    return None
 
 
 def is_forbidden(address: str) -> bool:
@@ -35,16 +44,19 @@ def is_loopback(host: str) -> bool:
 
 
 def _address(text: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    without_zone, _, _ = text.partition("%")
     try:
-        parsed = ipaddress.ip_address(text.partition("%")[0])
+        parsed = ipaddress.ip_address(without_zone)
     except ValueError:
         return None
-    return (parsed.ipv4_mapped or parsed) if parsed.version == 6 else parsed
+    if parsed.version == 6 and parsed.ipv4_mapped:
+        return parsed.ipv4_mapped
+    return parsed
 
 
-def origin(url: str) -> tuple[str, str, int | None]:
+def origin(url: str) -> Origin:
     parts = urlsplit(url)
-    return parts.scheme, parts.hostname or "", parts.port or {"http": 80, "https": 443, "oci": 443}.get(parts.scheme)
+    return Origin(parts.scheme, parts.hostname or "", parts.port or _DEFAULT_PORTS.get(parts.scheme))
 
 
 def covers(scope: str, url: str) -> bool:
@@ -55,11 +67,14 @@ def covers(scope: str, url: str) -> bool:
     except ValueError:
         return False
     path = posixpath.normpath("/" + unquote(urlsplit(url).path).replace("\\", "/").lstrip("/"))
-    return f"{path}/".startswith(unquote(urlsplit(scope).path).rstrip("/") + "/")
+    scope_path = unquote(urlsplit(scope).path).rstrip("/")
+    return f"{path}/".startswith(f"{scope_path}/")
 
 
 def shown(url: str) -> str:
     """A URL without its password and query, which may be a signature."""
-    scheme, _, rest = url.partition("?")[0].partition("://")
-    host, slash, path = rest.partition("/")
-    return f"{scheme}://{host.rpartition('@')[2]}{slash}{path}"
+    without_query, _, _ = url.partition("?")
+    scheme, _, rest = without_query.partition("://")
+    authority, slash, path = rest.partition("/")
+    _, _, host = authority.rpartition("@")
+    return f"{scheme}://{host}{slash}{path}"

@@ -3,36 +3,41 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Mapping
 from http.client import HTTPException
 from typing import Any
 
-from updatebot import limits
 from updatebot.config.operator import Config
-from updatebot.errors import ConfigError
-from updatebot.net.http import retry_after, tls_context
-from updatebot.outside import one_line
+from updatebot.net.http import tls_context
+from updatebot.net.retries import retry_after
+from updatebot.support import limits
+from updatebot.support.errors import ConfigError
+from updatebot.support.untrusted import one_line
 
 _ATTEMPTS = 3
 
 
 class Refused(Exception):
-    pass
+    def __init__(self, cause: str, *, status: int = 0, headers: Mapping[str, object] | None = None) -> None:
+        super().__init__(one_line(cause)[:200])
+        self.status = status
+        self.headers = {name.lower(): str(value) for name, value in (headers or {}).items()}
 
 
 def send(config: Config, channel_name: str, payload: dict[str, Any]) -> None:
     for attempt in range(1, _ATTEMPTS + 1):
-        status, headers, cause = _post(config, channel_name, payload)
-        if not cause:
+        try:
+            _post(config, channel_name, payload)
             return
-        # The SDK's own handler would sleep for as long as it is told.
-        wait = retry_after({key.lower(): str(value) for key, value in headers.items()}) or 1
-        if status != 429 or attempt == _ATTEMPTS or wait > limits.RETRY_WAIT_SECONDS:
-            raise Refused(one_line(cause)[:200])
+        except Refused as refusal:
+            # The SDK's own handler would sleep for as long as it is told.
+            wait = retry_after(refusal.headers) or 1
+            if refusal.status != 429 or attempt == _ATTEMPTS or wait > limits.RETRY_WAIT_SECONDS:
+                raise
         time.sleep(wait)
 
 
-def _post(config: Config, channel_name: str, payload: dict[str, Any]) -> tuple[int, dict[str, Any], str]:
-    """Return the status, the headers, and the cause if it failed."""
+def _post(config: Config, channel_name: str, payload: dict[str, Any]) -> None:
     from slack_sdk import WebClient, WebhookClient
     from slack_sdk.errors import SlackApiError, SlackClientError
 
@@ -43,16 +48,15 @@ def _post(config: Config, channel_name: str, payload: dict[str, Any]) -> tuple[i
     try:
         if url := channel.webhook_url():
             response = WebhookClient(url, **options).send(**payload, unfurl_links=False)
-            return (
-                response.status_code,
-                response.headers,
-                "" if response.status_code == 200 else f"{response.status_code} {response.body}",
-            )
-        client = WebClient(channel.token() or slack.token(), base_url=slack.api_url.rstrip("/") + "/", **options)
-        client.chat_postMessage(channel=str(channel.channel), unfurl_links=False, **payload)
+            if response.status_code != 200:
+                cause = f"{response.status_code} {response.body}"
+                raise Refused(cause, status=response.status_code, headers=response.headers)
+        else:
+            client = WebClient(channel.token() or slack.token(), base_url=slack.api_url.rstrip("/") + "/", **options)
+            client.chat_postMessage(channel=str(channel.channel), unfurl_links=False, **payload)
     except SlackApiError as error:
-        answer = error.response
-        return getattr(answer, "status_code", 0), getattr(answer, "headers", {}), str(answer.get("error") or "no JSON")
+        answer = error.response  # A plain dict if Slack sent no JSON.
+        cause = str(answer.get("error") or "no JSON")
+        raise Refused(cause, status=getattr(answer, "status_code", 0), headers=getattr(answer, "headers", {})) from None
     except (SlackClientError, OSError, HTTPException, ValueError, ConfigError) as error:
-        return 0, {}, str(error) or type(error).__name__
-    return 200, {}, ""
+        raise Refused(str(error) or type(error).__name__) from None

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, field, replace
-from typing import get_args
 
-from updatebot.config.rules import Rules
-from updatebot.model import Failure, Held, Hold, HoldKind, Listings, Location, Move, Outcome, Pin
-from updatebot.plan.candidates import Candidate, Shelf, Stand, exact_version, looks_like_a_date
-from updatebot.plan.holds import Holds, Unknown
+from updatebot.config.rules import Effective, Rules
+from updatebot.model.holds import WAITS, Held, Hold, HoldCode, HoldKind
+from updatebot.model.moves import Move, Outcome, Pause, Status
+from updatebot.model.packages import Details, Failure
+from updatebot.plan.candidates import Candidate
+from updatebot.plan.current import Current
+from updatebot.plan.details import Unknown, digest_of
+from updatebot.plan.holds import Holds
 from updatebot.plan.writing import adds_digest, changes_nothing, written
-from updatebot.versions import Level, Reading, Version, level_of, parse_range, parse_version
+from updatebot.versioning.version import Level, Version, level_of
 
-_KINDS = get_args(HoldKind)
 _DATES_AT_ONCE = 3
 
 
@@ -21,6 +23,7 @@ _DATES_AT_ONCE = 3
 class _Choice:
     """The walk down the versions that would share one pull request."""
 
+    levels: tuple[Level, ...]
     move: Move | None = None
     held: list[Held] = field(default_factory=list)
     waiting: list[Held] = field(default_factory=list)  # Those that only a window or an approval holds.
@@ -28,163 +31,150 @@ class _Choice:
 
 
 class Chooser:
-    def __init__(self, listings: Listings, rules: Rules, holds: Holds) -> None:
-        self._listings, self._rules, self._holds = listings, rules, holds
-        self._shelves: dict[tuple[Location, Reading, bool], Shelf] = {}
+    """Its methods raise `Unknown` and `Pending`."""
 
-    def outcome(self, pin: Pin, explain: bool = False) -> Outcome:
-        """With `explain`, `held` has every newer version, also those that a newer target makes moot."""
-        if pin.skip:
-            return Outcome(pin, "skipped", pin.skip.reason, unsettled=pin.skip.uncertain)
-        try:
-            stand = self._stand(pin)
-            outcome = self._choose(stand)
-            return replace(outcome, held=tuple(self._explained(stand))) if explain else outcome
-        except Unknown as unknown:
-            return Outcome(pin, "failed", str(unknown), unsettled=True)
+    def __init__(self, current: Current, rules: Rules, holds: Holds, details: Details) -> None:
+        self._current = current
+        self._rules = rules
+        self._holds = holds
+        self._details = details
+        self._newer = [version for version in current.above() if not self._why_no_candidate(version)]
 
-    def _stand(self, pin: Pin) -> Stand:
-        listed = {}
-        for location in pin.locations:
-            if isinstance(listing := self._listings[location], Failure):
-                raise Unknown(listing.reason)
-            if not self._shelf(location, Reading(), False).versions:
-                raise Unknown(f"{location} publishes no three-part version")
-            listed[location] = listing
-        exact = exact_version(pin, listed.values())
-        wanted = None if exact else parse_range(pin.version)
-        shelves = {
-            (u.location, u.reading): self._shelf(u.location, u.reading, not exact) for u in pin.uses if u.location
-        }
-        locks = tuple(filter(None, (parse_version(use.lock.version) for use in pin.uses if use.lock)))
-        if wanted:
-            resolved = [*locks] or [found for shelf in shelves.values() if (found := shelf.resolve(wanted))]
-            exact = min(resolved) if resolved else wanted.floor or parse_version("0.0.0")
-        assert exact, "the scan skips what is neither a version nor a range"
-        return Stand(pin, wanted, exact, locks, shelves)
-
-    def _shelf(self, location: Location, reading: Reading, as_range: bool) -> Shelf:
-        key = (location, reading if as_range or reading.always_lists else Reading(), as_range)
-        if key not in self._shelves:
-            listing = self._listings[location]
-            self._shelves[key] = Shelf(() if isinstance(listing, Failure) else listing, key[1], as_range)
-        return self._shelves[key]
-
-    def _choose(self, stand: Stand) -> Outcome:
-        pin, standing = stand.pin, stand.version
-        newer = [version for version in stand.above() if not self._why_no_candidate(stand, version)]
-        moves, choices, paused = list[Move](), list[_Choice](), list[tuple[int, str]]()
-        for levels in self._lines(stand):
-            versions = [version for version in (*newer, standing) if level_of(standing, version) in levels]
-            choice = self._walk(stand, versions, newer, separate_patch=levels == ("patch",))
-            moves += [choice.move] if choice.move else []
-            choices.insert(0, choice)
-            paused += self._paused(stand, levels, choice)
-        newest_held = (choice.held[0] for choice in choices if choice.held)
-        reason = "; ".join(dict.fromkeys(hold.reason for held in newest_held for hold in held.holds))
-        outcome = Outcome(
-            pin,
-            "outdated" if moves else "held" if reason else "current",
-            reason or None,
-            tuple(moves),
-            newest=(newer[0] if newer else standing).text,
-            standing=standing.text,
-            behind=len(newer),
-            held=tuple(held for choice in choices for held in choice.held),
-            awaits=tuple(move for choice in choices for move in choice.awaits),
-            paused=tuple(paused),
+    def outcome(self) -> Outcome:
+        current = self._current
+        smallest_first = [self._walk(levels) for levels in self._lines()]
+        largest_first = smallest_first[::-1]
+        moves = tuple(choice.move for choice in smallest_first if choice.move)
+        holds = tuple(hold for choice in largest_first if choice.held for hold in choice.held[0].holds)
+        if not moves and not holds and not all(versions.ascending for versions in current.published.values()):
+            holds = (Hold(HoldCode.NO_TAG_SELECTABLE),)
+        return Outcome(
+            current.pin,
+            _status(moves, holds),
+            moves=moves,
+            holds=holds,
+            newest=self._newer[0] if self._newer else current.version,
+            current_version=current.version,
+            behind=len(self._newer),
+            held=tuple(held for choice in largest_first for held in choice.held),
+            awaits=tuple(move for choice in largest_first for move in choice.awaits),
+            paused=tuple(pause for choice in smallest_first for pause in self._paused(choice)),
         )
-        if outcome.status == "current" and not all(shelf.versions for shelf in stand.shelves.values()):
-            return replace(
-                outcome, status="held", reason="this field can select none of the published tags; pin an exact tag"
-            )
-        return outcome
 
-    def _lines(self, stand: Stand) -> Sequence[tuple[Level, ...]]:
+    def every_newer_version(self) -> Iterator[Held]:
+        """With what holds each, also those that a newer target makes moot."""
+        dates_are_free = all(package.source.details_are_free for package in self._current.pin.packages)
+        for version in self._current.above():
+            candidate = self._candidate(version)
+            if code := self._why_no_candidate(version):
+                yield _held(candidate, [Hold(code)])
+            else:
+                _, holds = self._judge(candidate)
+                holds += self._holds.by_age(candidate, self._newer, look_up=dates_are_free)
+                yield _held(candidate, holds)
+
+    def _applying(self, level: Level) -> list[Effective]:
+        return self._rules.of_all(self._current.pin, level, self._current.version)
+
+    def _lines(self) -> Sequence[tuple[Level, ...]]:
         """The levels that share a pull request."""
         if self._rules.sets("separate_patches"):
-            small: tuple[Level, ...] = ("patch", "minor")
-            applying = (each for level in small for each in self._rules.of_all(stand.pin, level, stand.version))
+            applying = [*self._applying("patch"), *self._applying("minor")]
             if any(each.settings.separate_patches for each in applying):
                 return [("patch",), ("minor",), ("major",)]
         return [("patch", "minor"), ("major",)]
 
-    def _why_no_candidate(self, stand: Stand, version: Version) -> str | None:
-        standing = stand.version
-        if looks_like_a_date(version, standing):
-            return "it looks like a date, and no version"
-        if stand.range and not stand.locks and stand.range.admits(version):
-            return "the range admits it already, though another chart of this pin has not reached it"
-        if not version.prerelease or (standing.prerelease and standing.numbers == version.numbers):
+    def _why_no_candidate(self, version: Version) -> HoldCode | None:
+        current = self._current
+        if not current.pin.versioning.is_successor(version, current.version):
+            return HoldCode.DATE
+        if current.range and not current.locks and current.range.admits(version):
+            return HoldCode.IN_RANGE
+        if not version.prerelease:
             return None
-        applying = self._rules.of_all(stand.pin, level_of(standing, version), standing)
-        return None if all(each.settings.prereleases for each in applying) else "it is a prerelease; see `prereleases`"
+        if current.version.prerelease and current.version.numbers == version.numbers:
+            return None
+        applying = self._applying(level_of(current.version, version))
+        return None if all(each.settings.prereleases for each in applying) else HoldCode.PRERELEASE
 
-    def _candidate(self, stand: Stand, version: Version, newer: Sequence[Version]) -> Candidate:
-        level = level_of(stand.version, version)
-        return Candidate(stand, version, level, self._rules.of_all(stand.pin, level, stand.version), newer)
+    def _candidate(self, version: Version) -> Candidate:
+        level = level_of(self._current.version, version)
+        return Candidate(self._current, version, level, self._applying(level), self._newer)
 
-    def _walk(
-        self, stand: Stand, versions: Sequence[Version], newer: Sequence[Version], separate_patch: bool
-    ) -> _Choice:
-        choice = _Choice()
-        offered = {past.offer.new for past in self._holds.open_offers(stand.pin)}
-        waits_seen: set[frozenset[HoldKind]] = set()
+    def _walk(self, levels: tuple[Level, ...]) -> _Choice:
+        own = self._current.version
+        versions = [version for version in (*self._newer, own) if level_of(own, version) in levels]
+        choice = _Choice(levels)
         for number, version in enumerate(versions):
-            candidate = self._candidate(stand, version, newer)
-            if changes_nothing(candidate):
-                continue
-            move, holds = self._judge(candidate)
-            kinds = frozenset(hold.kind for hold in holds)
-            if "unknown" in kinds and kinds <= {"unknown", "window", "approval"}:
-                raise Unknown(next(hold.reason for hold in holds if hold.kind == "unknown"))
-            # A date can cost a pull. An older version that waits for the same as a newer one is not worth that.
-            is_moot = kinds in waits_seen and candidate.new not in offered and not self._holds.is_approved(candidate)
-            is_wanted = all(hold.is_wait for hold in holds) and not is_moot
-            holds += self._holds.by_age(candidate, versions[number + 1 : number + _DATES_AT_ONCE], look_up=is_wanted)
-            if move and not holds:
-                if stand.pin.digest or adds_digest(candidate):
-                    move = replace(move, digest=self._holds.digest(stand.spellings(version)))
-                choice.move = self._holds.with_past(replace(move, separate_patch=separate_patch), candidate)
+            candidate = self._candidate(version)
+            if not changes_nothing(candidate):
+                self._consider(choice, candidate, ahead=versions[number + 1 : number + _DATES_AT_ONCE])
+            if choice.move:
                 break
-            choice.held.append(_held(candidate, holds))
-            if move and is_wanted and all(hold.is_wait for hold in holds):
-                waits_seen.add(kinds)
-                choice.waiting.append(choice.held[-1])
-                move = self._holds.with_past(move, candidate)
-                if "approval" in kinds or (move.approved and candidate.new not in offered):
-                    choice.awaits.append(move)
         return choice
+
+    def _consider(self, choice: _Choice, candidate: Candidate, ahead: Sequence[Version]) -> None:
+        move, holds = self._judge(candidate)
+        kinds = _kinds(holds)
+        if kinds - WAITS == {HoldKind.UNKNOWN}:
+            unknown = next(hold for hold in holds if hold.kind is HoldKind.UNKNOWN)
+            raise Unknown(Failure(str(unknown)))  # From here on it is an error like a source's.
+        is_wanted = kinds <= WAITS and not self._is_moot(choice, candidate, kinds)
+        holds += self._holds.by_age(candidate, ahead, look_up=is_wanted)
+        if move and not holds:
+            choice.move = self._finished(move, candidate, separate_patch=choice.levels == ("patch",))
+            return
+        held = _held(candidate, holds)
+        choice.held.append(held)
+        if move and is_wanted and not held.has(HoldKind.AGE):
+            choice.waiting.append(held)
+            move = self._holds.with_past(move, candidate)
+            if HoldKind.APPROVAL in kinds or (move.approved and not self._holds.past.is_offered(candidate)):
+                choice.awaits.append(move)
+
+    def _is_moot(self, choice: _Choice, candidate: Candidate, kinds: Set[HoldKind]) -> bool:
+        """A date can cost a pull. An older version that waits for the same as a newer one is not worth that."""
+        if all(_kinds(newer.holds) != kinds for newer in choice.waiting):
+            return False
+        return not self._holds.past.is_offered(candidate) and not self._holds.past.is_approved(candidate)
 
     def _judge(self, candidate: Candidate) -> tuple[Move | None, list[Hold]]:
         """The move, if it can be written, and all that holds it but its age."""
-        move, holds = written(candidate, self._rules), self._holds.on(candidate)
-        return (None, [move, *holds]) if isinstance(move, Hold) else (move, holds)
+        move = written(candidate, self._rules)
+        holds = self._holds.on(candidate)
+        if isinstance(move, Hold):
+            return None, [move, *holds]
+        return move, holds
 
-    def _paused(self, stand: Stand, levels: Sequence[Level], choice: _Choice) -> Iterator[tuple[int, str]]:
+    def _finished(self, move: Move, candidate: Candidate, *, separate_patch: bool) -> Move:
+        if candidate.pin.digest or adds_digest(candidate):
+            move = replace(move, digest=digest_of(self._details, self._current.spellings(candidate.version)))
+        return self._holds.with_past(replace(move, separate_patch=separate_patch), candidate)
+
+    def _paused(self, choice: _Choice) -> Iterator[Pause]:
         """An open pull request is neither moved back nor closed while its version, or the next one, waits."""
-        windowed = [held for held in choice.waiting if any(hold.kind == "window" for hold in held.holds)]
-        for past in self._holds.open_offers(stand.pin):
-            offered = parse_version(past.offer.new)
-            if not offered or level_of(stand.version, offered) not in levels:
+        current = self._current
+        windowed = [held for held in choice.waiting if held.has(HoldKind.WINDOW)]
+        for past in self._holds.past.open(current.pin):
+            offered = current.pin.versioning.parse(past.offer.new)
+            if not offered or level_of(current.version, offered) not in choice.levels:
                 continue
             if own := [held for held in choice.waiting if held.version == past.offer.new]:
-                yield past.number, own[0].reason
-            elif windowed and not choice.move and offered.order > stand.version.order:
-                yield past.number, windowed[0].reason
+                yield Pause(past.number, own[0])
+            elif windowed and not choice.move and offered > current.version:
+                yield Pause(past.number, windowed[0])
 
-    def _explained(self, stand: Stand) -> Iterator[Held]:
-        reasons = {version: self._why_no_candidate(stand, version) for version in stand.above()}
-        newer = [version for version, reason in reasons.items() if not reason]
-        dates_are_free = all(location.kind != "oci" for location in stand.pin.locations)
-        for version, reason in reasons.items():
-            candidate = self._candidate(stand, version, newer)
-            if reason:
-                yield Held(candidate.new, (Hold("form", reason),))
-                continue
-            aged = self._holds.by_age(candidate, newer, look_up=dates_are_free)
-            yield _held(candidate, [*self._judge(candidate)[1], *aged])
+
+def _status(moves: Sequence[Move], holds: Sequence[Hold]) -> Status:
+    if moves:
+        return "outdated"
+    return "held" if holds else "current"
+
+
+def _kinds(holds: Iterable[Hold]) -> set[HoldKind]:
+    return {hold.kind for hold in holds}
 
 
 def _held(candidate: Candidate, holds: Sequence[Hold]) -> Held:
-    return Held(candidate.new, tuple(sorted(dict.fromkeys(holds), key=lambda hold: _KINDS.index(hold.kind))))
+    in_order = sorted(dict.fromkeys(holds), key=lambda hold: list(HoldKind).index(hold.kind))
+    return Held(candidate.new.text, tuple(in_order))

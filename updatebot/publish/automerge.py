@@ -5,11 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from updatebot.markdown import escape, fit, link
-from updatebot.model import LACKS_HELM, LACKS_NOTES, Link, Obstacle, Proposal
-from updatebot.publish.forges.protocol import Check, PullRequest
-from updatebot.publish.marker import Marker, wants_rebuild
-from updatebot.wording import listed
+from updatebot.forges.protocol import CommitStatus, PullRequest
+from updatebot.model.proposals import Link, Obstacle, Proposal
+from updatebot.model.reviews import LACKS_HELM, LACKS_NOTES
+from updatebot.stored.marker import Marker, wants_rebuild
+from updatebot.support.markdown import escape, fit, link
+from updatebot.support.wording import listed
 
 NOTE_BYTES = 2000
 
@@ -36,7 +37,7 @@ def in_proposal(proposal: Proposal, marker: Marker) -> Iterator[Obstacle]:
         yield Obstacle("the release notes could not be fetched, and may announce a breaking change", remedy)
 
 
-def in_request(draft: bool, labels: Iterable[str]) -> Iterator[Obstacle]:
+def in_request(labels: Iterable[str], *, draft: bool) -> Iterator[Obstacle]:
     """What a person, or a rule, has put on the pull request itself."""
     if draft:
         yield Obstacle("it is a draft", "mark it as ready")
@@ -50,7 +51,7 @@ def stopping_label(labels: Iterable[str]) -> str | None:
 
 def in_changes(before: PullRequest, now: PullRequest, head: str) -> Iterator[Obstacle]:
     """What has happened since the run began. `head` is the commit that was found to be ours."""
-    if now.state != "open" or (now.head, now.base) != (head, before.base) or wants_rebuild(now.body):
+    if now.state != "open" or now.head != head or now.base != before.base or wants_rebuild(now.body):
         yield Obstacle("it has just been changed by someone", _NEXT_RUN)
 
 
@@ -71,7 +72,7 @@ def in_order(needed: Sequence[Link], just_merged: Sequence[Link]) -> Iterator[Ob
         yield Obstacle("a release that it needs was updated only in this run, by", _NEXT_RUN, tuple(just_merged))
 
 
-def in_checks(checks: Sequence[Check], needs_checks: bool) -> Iterator[Obstacle]:
+def in_checks(checks: Sequence[CommitStatus], *, needs_checks: bool) -> Iterator[Obstacle]:
     """Skipped checks do not spoil green, and do not make it."""
     if bad := [check for check in checks if check.state not in ("success", "skipped", "neutral")]:
         names = sorted({f"{check.name}: {check.state}" if check.name else check.state for check in bad})
@@ -90,7 +91,8 @@ def refused(reason: str) -> Obstacle:
 
 def as_markdown(obstacle: Obstacle) -> str:
     links = listed([link(each.title, each.url) for each in obstacle.requests], 5)
-    return f"{f'{escape(obstacle.reason)} {links}'.rstrip().removesuffix('.')}. *To do:* {escape(obstacle.remedy)}."
+    reason = f"{escape(obstacle.reason)} {links}".rstrip().removesuffix(".")
+    return f"{reason}. *To do:* {escape(obstacle.remedy)}."
 
 
 def note_for(obstacles: Sequence[Obstacle]) -> str:

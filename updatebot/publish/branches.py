@@ -9,19 +9,18 @@ the branch, also when a force-push has since taken it out of the base.
 
 from __future__ import annotations
 
-import hashlib
 import os
 import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from updatebot.documents.tree import Commit
-from updatebot.git import Git, GitError
-from updatebot.model import BRANCH_PREFIX, Edit, fingerprint
+from updatebot.stored.branch_names import BRANCH_PREFIX
+from updatebot.stored.trailer import edits_in
+from updatebot.support.git import Git, GitError
+from updatebot.text.tree import CommitTree
 
 REMOTE = "refs/remotes/origin/"
 
-_TRAILER = re.compile(rb"^Updatebot: 1 (\w+) (\w+)$", re.M)
 _CHANGE = re.compile(rb":\d+ \d+ (\w+) (\w+) \w+\0([^\0]*)\0")
 
 
@@ -37,52 +36,63 @@ class _Commit(NamedTuple):
     tree: str
     parents: list[str]
     edits_hash: str  # Empty unless it is ours.
-    before: dict[str, str]
+    before: dict[str, str]  # The blob that each changed file had.
     as_made: bool  # It is ours, and its committer and time are still its author's.
 
 
-def trailer(edits_hash: str, edit: Edit, id_length: int) -> str:
-    algorithm = "sha1" if id_length == 40 else "sha256"
-    blobs = (
-        (path, hashlib.new(algorithm, b"blob %d\0%b" % (len(data), data)).hexdigest())
-        for path, data in edit.files.items()
-    )
-    return f"Updatebot: 1 {edits_hash} {_content_hash(blobs)}"
-
-
-def _content_hash(blobs: Iterable[tuple[str, str]]) -> str:
-    return fingerprint(sorted(blobs))
-
-
 def read_branches(
-    git: Git, base: str, tree: Commit, open_branches: Iterable[str], rewritten: str = ""
+    git: Git, base: str, tree: CommitTree, open_branches: Iterable[str], rewritten: str = ""
 ) -> dict[str, Branch]:
     """Only `open_branches` are tried for conflicts. `rewritten` is what the base was before its last force-push."""
     rows = git.text("for-each-ref", "--format=%(refname:lstrip=3) %(objectname)", REMOTE + BRANCH_PREFIX).splitlines()
     heads = dict(map(str.split, rows))
-    commits = _commits(git, base, filter(None, (*heads.values(), rewritten))) if heads else {}
+    if not heads:
+        return {}
+    commits = _commits(git, base, filter(None, (*heads.values(), rewritten)))
     former_tips = [rewritten, *(parent for each in commits.values() if each.as_made for parent in each.parents)]
     former_base = _reachable(former_tips, commits)
     above = {name: commit for name, commit in commits.items() if name not in former_base}
-    wanted, branches = set(open_branches), {}
+    is_open = set(open_branches)
+    branches = {}
     for name, head in heads.items():
         own = list(_reachable([head], above).values())
-        made = [each for each in own if each.edits_hash]
+        ours = [each for each in own if each.edits_hash]
         # Two commits of ours mean that someone has merged another of our branches into it.
-        touched = len(made) > 1 or not all(each.edits_hash or _is_clean_merge(git, each) for each in own)
-        stranded = any(parent in former_base for each in own for parent in each.parents)
+        touched = len(ours) > 1 or not all(each.edits_hash or _is_clean_merge(git, each) for each in own)
         # While the base has not changed our files there can be no conflict, and git need not be asked.
-        unchanged = not made or all(tree.blobs.get(path, ("", ""))[1] == blob for path, blob in made[0].before.items())
-        conflicts = not unchanged and (name not in wanted or touched or _merged_tree(git, base, head) is None)
-        branches[name] = Branch(head, made[0].edits_hash if made else "", touched, conflicts, stranded)
+        conflicts = False
+        if ours and _has_changed_files(tree, ours[0]):
+            conflicts = name not in is_open or touched or _merged_tree(git, base, head) is None
+        branches[name] = Branch(
+            head,
+            edits_hash=ours[0].edits_hash if ours else "",
+            touched=touched,
+            conflicts=conflicts,
+            stranded=any(parent in former_base for each in own for parent in each.parents),
+        )
     return branches
+
+
+def _has_changed_files(base: CommitTree, commit: _Commit) -> bool:
+    """Whether the base has other content in a file than the commit found there."""
+    return any(path not in base.blobs or base.blobs[path].id != blob for path, blob in commit.before.items())
 
 
 def trial_merge(git: Git, base: str, head: str) -> str | None:
     """The commit that a merge would make, on no branch. None if it conflicts."""
-    identity = {f"GIT_{role}_{key}": "updatebot" for role in ("AUTHOR", "COMMITTER") for key in ("NAME", "EMAIL")}
+    identity = git_identity("updatebot", "updatebot")
     tree = _merged_tree(git, base, head)
     return tree and git.text("commit-tree", tree, "-p", base, "-p", head, "-m", "A trial", env=identity)
+
+
+def git_identity(name: str, email: str) -> dict[str, str]:
+    """The environment for a commit by that author and committer."""
+    return {
+        "GIT_AUTHOR_NAME": name,
+        "GIT_AUTHOR_EMAIL": email,
+        "GIT_COMMITTER_NAME": name,
+        "GIT_COMMITTER_EMAIL": email,
+    }
 
 
 def _commits(git: Git, base: str, heads: Iterable[str]) -> dict[str, _Commit]:
@@ -96,8 +106,7 @@ def _commits(git: Git, base: str, heads: Iterable[str]) -> dict[str, _Commit]:
         names, author, committer, message = text.split(b"\n", 3)
         commit, tree, *parents = names.decode().split()
         changes = [(os.fsdecode(path), old.decode(), new.decode()) for old, new, path in _CHANGE.findall(changed)]
-        content = _content_hash((path, new) for path, _, new in changes).encode()
-        edits_hash = next((edits.decode() for edits, claimed in _TRAILER.findall(message) if claimed == content), "")
+        edits_hash = edits_in(message, {path: new for path, _, new in changes})
         before = {path: old for path, old, _ in changes}
         commits[commit] = _Commit(tree, parents, edits_hash, before, as_made=bool(edits_hash) and author == committer)
     return commits

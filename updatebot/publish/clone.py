@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import os
-import re
 import shutil
 import tempfile
 import time
@@ -13,14 +12,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 from updatebot.config.operator import Author
-from updatebot.documents.tree import Commit
-from updatebot.errors import UpdatebotError
-from updatebot.git import Git, GitError
-from updatebot.model import BRANCH_PREFIX, Edit, fingerprint
+from updatebot.model.proposals import Edit
 from updatebot.net.cache import Cache, lock
-from updatebot.publish.branches import REMOTE, trailer
+from updatebot.publish.branches import REMOTE, git_identity
+from updatebot.stored.branch_names import BRANCH_PREFIX
+from updatebot.stored.hashes import fingerprint
+from updatebot.stored.trailer import with_trailer
+from updatebot.support.errors import UpdatebotError
+from updatebot.support.git import Git, GitError
+from updatebot.text.tree import CommitTree
 
 _PUSHED_AT_ONCE = 200
+_REJECTED = "!"  # The flag in git's porcelain.
 
 
 class NewCommit(NamedTuple):
@@ -37,14 +40,15 @@ class Push(NamedTuple):
     expected: str
 
 
-class Refusal(NamedTuple):
+class Rejection(NamedTuple):
     reason: str
     stale: bool  # Someone else was there first, which is no failure.
 
 
 class Clone:
     def __init__(self, cache: Cache, url: str, settings: Callable[[], Mapping[str, str]]) -> None:
-        self._url, self._stack = url, contextlib.ExitStack()
+        self._url = url
+        self._stack = contextlib.ExitStack()
         folder = cache.path("clones", url)
         try:
             self._stack.enter_context(lock(folder))
@@ -85,7 +89,7 @@ class Clone:
         return self.git.resolve(_ref("rewritten", branch))
 
     def contains(self, commit: str, ancestor: str) -> bool:
-        return not self.git.attempt("merge-base", "--is-ancestor", "--end-of-options", ancestor, commit)[0]
+        return not self.git.attempt("merge-base", "--is-ancestor", "--end-of-options", ancestor, commit).code
 
     def existing(self, branches: Collection[str]) -> set[str]:
         """Those of the branches that the forge has."""
@@ -93,74 +97,65 @@ class Clone:
         return {row.partition("\trefs/heads/")[2] for row in rows.splitlines()}.intersection(branches)
 
     def discard_if_damaged(self) -> bool:
-        if not (self.git.folder / "HEAD").exists() or not self.git.attempt("fsck", "--no-dangling")[0]:
+        if not (self.git.folder / "HEAD").exists() or not self.git.attempt("fsck", "--no-dangling").code:
             return False
         self.git.close()
         shutil.rmtree(self.git.folder, ignore_errors=True)
         self.git.folder.mkdir(exist_ok=True)
         return True
 
-    def commit(self, base: str, tree: Commit, commits: Sequence[NewCommit], author: Author) -> list[str]:
+    def commit(self, base: str, tree: CommitTree, commits: Sequence[NewCommit], author: Author) -> list[str]:
         """One commit on `base` for each. A single fast-import makes hundreds in the time of a few checkouts."""
-        stream, messages = [], []
-        for number, (message, edits_hash, edit) in enumerate(commits, 1):
-            messages.append(_with_trailer(message, trailer(edits_hash, edit, len(base))).encode())
-            identity = f"{author.name} <{author.email}> {int(time.time())} +0000"
-            stream += [
-                f"commit refs/updatebot/new\nmark :{number}\ncommitter {identity}\n".encode(),
-                _data(messages[-1]),
-            ]
+        if not commits:
+            return []
+        messages = [with_trailer(each.message, each.edits_hash, each.edit, base).encode() for each in commits]
+        committer = f"{author.name} <{author.email}> {int(time.time())} +0000"
+        stream = []
+        for mark, (commit, message) in enumerate(zip(commits, messages, strict=True), 1):
+            stream += [f"commit refs/updatebot/new\nmark :{mark}\ncommitter {committer}\n".encode(), _data(message)]
             stream.append(f"from {base}\n".encode())
-            for path, content in edit.files.items():
+            for path, content in commit.edit.files.items():
                 quoted = "".join(f"\\{byte:03o}" for byte in os.fsencode(path))
-                stream += [f'M {tree.blobs[path][0]} inline "{quoted}"\n'.encode(), _data(content)]
-            stream.append(f"\nget-mark :{number}\n".encode())
-        made = self.git.text("fast-import", "--quiet", "--force", stdin=b"".join(stream)).split() if commits else []
-        if not made or self.git.attempt("config", "--bool", "commit.gpgSign")[1].strip() != b"true":
+                stream += [f'M {tree.blobs[path].mode} inline "{quoted}"\n'.encode(), _data(content)]
+            stream.append(f"\nget-mark :{mark}\n".encode())
+        made = self.git.text("fast-import", "--quiet", "--force", stdin=b"".join(stream)).split()
+        if self.git.attempt("config", "--bool", "commit.gpgSign").output.strip() != b"true":
             return made
-        env = {
-            f"GIT_{role}_{key.upper()}": getattr(author, key)
-            for role in ("AUTHOR", "COMMITTER")
-            for key in ("name", "email")
-        }
-        return [
-            self.git.text("commit-tree", "-S", "-p", base, f"{commit}^{{tree}}", stdin=message, env=env)
-            for commit, message in zip(made, messages, strict=True)
-        ]
+        return [self._signed(commit, base, message, author) for commit, message in zip(made, messages, strict=True)]
 
-    def push(self, pushes: Sequence[Push]) -> dict[str, Refusal]:
+    def _signed(self, commit: str, base: str, message: bytes, author: Author) -> str:
+        identity = git_identity(author.name, author.email)
+        return self.git.text("commit-tree", "-S", "-p", base, f"{commit}^{{tree}}", stdin=message, env=identity)
+
+    def push(self, pushes: Sequence[Push]) -> dict[str, Rejection]:
         """Return the branches that were refused."""
-        refusals = {}
+        rejections: dict[str, Rejection] = {}
         for start in range(0, len(pushes), _PUSHED_AT_ONCE):
-            batch = pushes[start : start + _PUSHED_AT_ONCE]
-            leases = [f"--force-with-lease=refs/heads/{push.branch}:{push.expected}" for push in batch]
-            specs = [f"{push.commit}:refs/heads/{push.branch}" for push in batch]
-            try:
-                _, output, errors = self._remote.attempt("push", "--porcelain", *leases, "--", self._url, *specs)
-            except GitError as error:
-                output, errors = b"", str(error)
-            rows = (line.split("\t") for line in output.decode(errors="replace").splitlines() if line.count("\t") == 2)
-            results = {spec.partition(":refs/heads/")[2]: (flag, summary) for flag, spec, summary in rows}
-            for push in batch:
-                flag, summary = results.get(push.branch, ("!", ""))
-                if flag == "!":
-                    stale = "stale info" in summary or (
-                        f"cannot lock ref 'refs/heads/{push.branch}'" in errors and " but " in errors
-                    )
-                    refusals[push.branch] = Refusal(f"the push of {push.branch} was refused: {summary} {errors}", stale)
-        return refusals
+            rejections |= self._push_at_once(pushes[start : start + _PUSHED_AT_ONCE])
+        return rejections
+
+    def _push_at_once(self, pushes: Sequence[Push]) -> dict[str, Rejection]:
+        leases = [f"--force-with-lease=refs/heads/{push.branch}:{push.expected}" for push in pushes]
+        specs = [f"{push.commit}:refs/heads/{push.branch}" for push in pushes]
+        try:
+            _, output, errors = self._remote.attempt("push", "--porcelain", *leases, "--", self._url, *specs)
+        except GitError as error:
+            output, errors = b"", str(error)
+        rows = (line.split("\t") for line in output.decode(errors="replace").splitlines() if line.count("\t") == 2)
+        results = {spec.partition(":refs/heads/")[2]: (flag, summary) for flag, spec, summary in rows}
+        rejections = {}
+        for push in pushes:
+            flag, summary = results.get(push.branch, (_REJECTED, ""))
+            if flag == _REJECTED:
+                lost_a_race = f"cannot lock ref 'refs/heads/{push.branch}'" in errors and " but " in errors
+                reason = f"the push of {push.branch} was refused: {summary} {errors}"
+                rejections[push.branch] = Rejection(reason, stale="stale info" in summary or lost_a_race)
+        return rejections
 
 
 def _ref(purpose: str, branch: str) -> str:
     """Not by its name, as git could not keep an earlier `release` beside a later `release/v2`."""
     return f"refs/updatebot/{purpose}/{fingerprint(branch)}"
-
-
-def _with_trailer(message: str, ours: str) -> str:
-    """Git takes only the last paragraph for trailers, so ours joins a sign-off that is there."""
-    _, blank_line, last = message.rpartition("\n\n")
-    ends_in_trailers = blank_line and all(re.match(r"[\w-]+: ", line) for line in last.splitlines())
-    return f"{message}\n{ours}\n" if ends_in_trailers else f"{message}\n\n{ours}\n"
 
 
 def _data(content: bytes) -> bytes:

@@ -2,118 +2,143 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
-from updatebot.history import approval_id
-from updatebot.markdown import code, escape, fit, link
-from updatebot.model import Move, Outcome
-from updatebot.publish import automerge, marker
-from updatebot.publish.forges.protocol import Forge, Issue
+from updatebot.forges.protocol import Issue, RepositoryClient
+from updatebot.model.holds import HoldKind
+from updatebot.model.moves import Move, Outcome, Status
+from updatebot.model.pins import Pin
+from updatebot.model.results import Done, RepositoryReport
+from updatebot.publish import automerge
 from updatebot.publish.records import Record
-from updatebot.results import RepositoryReport
+from updatebot.stored import marker
+from updatebot.stored.checkboxes import DASHBOARD_SIGNATURE, Checkbox, Command, ticked_in
+from updatebot.stored.hashes import approval_id
+from updatebot.support.markdown import code, escape, fit, link
 
 TITLE = "Helm chart updates"
-_SIGNATURE = "<!-- updatebot:dashboard:1 -->"
-_TICKED = re.compile(r"^[-*] \[[xX]\] <!-- (\w+:\w+) -->", re.M)
+
+_MARGIN_BYTES = 200
 
 
 class Dashboard:
-    def __init__(self, forge: Forge) -> None:
+    def __init__(self, forge: RepositoryClient) -> None:
         self._forge = forge
         self._ticks = _ticks(self._find())
 
     def _find(self) -> Issue | None:
-        ours = [issue for issue in self._forge.issues() if _SIGNATURE in issue.body]
+        ours = [issue for issue in self._forge.issues() if DASHBOARD_SIGNATURE in issue.body]
         return min(ours, key=lambda issue: (not issue.is_open, issue.number), default=None)
 
-    def ticked(self, kind: str) -> frozenset[str]:
-        return frozenset(tick.partition(":")[2] for tick in self._ticks if tick.startswith(f"{kind}:"))
+    def ticked(self, command: Command) -> frozenset[str]:
+        return frozenset(tick.subject for tick in self._ticks if tick.command is command)
 
-    def forgive(self, records: Sequence[Record], dry_run: bool) -> list[Record]:
-        """Note in the markers of the pull requests ticked "offer again" that they are no refusal."""
-        forgiven, ticked = [], self.ticked("again")
-        for record in records:
-            if record.marker and record.request.state != "open" and str(record.request.number) in ticked:
-                record = record._replace(marker=(changed := record.marker._replace(forgiven=True)))
-                if not dry_run:
-                    self._forge.edit(record.request, marker.compose(marker.text_of(record.request.body), changed))
-            forgiven.append(record)
-        return forgiven
+    def with_offers_again(self, records: Sequence[Record]) -> list[Record]:
+        """Those that are ticked "offer again" no longer count as declined."""
+        return [self._offered_again(record) or record for record in records]
+
+    def save_offers_again(self, records: Sequence[Record]) -> None:
+        """In their markers, as the next dashboard will lack their boxes."""
+        for record in filter(None, map(self._offered_again, records)):
+            assert record.marker
+            self._forge.edit(record.request, marker.compose(marker.text_of(record.request.body), record.marker))
+
+    def _offered_again(self, record: Record) -> Record | None:
+        request = record.request
+        if record.marker and request.state != "open" and str(request.number) in self.ticked(Command.OFFER_AGAIN):
+            return record._replace(marker=record.marker._replace(may_offer_again=True))
+        return None
 
     def write(self, report: RepositoryReport, warnings: Sequence[str], records: Sequence[Record]) -> None:
         """A dashboard that a person has closed stays closed."""
         issue = self._find()
         # A tick that came while we worked is for the next run.
-        body = _body(report, warnings, records, _ticks(issue) - self._ticks, self._forge.body_limit)
+        body = _Body(report, records, _ticks(issue) - self._ticks).text(warnings, self._forge.body_limit)
         if not issue or (issue.is_open and issue.body.replace("\r\n", "\n").strip() != body):
             self._forge.write_issue(issue.number if issue else None, TITLE, body)
 
 
-def _ticks(issue: Issue | None) -> frozenset[str]:
-    return frozenset(_TICKED.findall(issue.body)) if issue and issue.is_open else frozenset()
+def _ticks(issue: Issue | None) -> frozenset[Checkbox]:
+    return ticked_in(issue.body) if issue and issue.is_open else frozenset()
 
 
-def _body(
-    report: RepositoryReport, warnings: Sequence[str], records: Sequence[Record], ticks: frozenset[str], limit: int
-) -> str:
-    results, outcomes = report.results, report.outcomes
+class _Body:
+    def __init__(self, report: RepositoryReport, records: Sequence[Record], ticks: frozenset[Checkbox]) -> None:
+        self._report = report
+        self._records = records
+        self._ticks = ticks
+        self._open = sorted((each for each in report.results if each.is_open), key=lambda each: each.number or 0)
 
-    def box(tick: str, text: str, ticked: bool = False) -> str:
-        return f"- [{'x' if ticked or tick in ticks else ' '}] <!-- {tick} -->{text}"
+    def text(self, warnings: Sequence[str], limit: int) -> str:
+        sections = {
+            "Warnings": [f"- {escape(warning)}" for warning in warnings],
+            "Open: tick to rebuild and review again": self._open_requests(),
+            "Not automerged": self._not_automerged(),
+            "Waiting for approval: tick to open": self._approvals(),
+            "Waiting for room": self._results("waiting"),
+            "Held": self._outcomes("held", "outdated"),
+            "Rejected: tick to offer again": self._rejected(),
+            "Failed: every run tries again": [*self._outcomes("failed"), *self._results("failed"), *self._problems()],
+            "Skipped": self._outcomes("skipped"),
+        }
+        texts = ["\n".join([f"## {title}\n", *lines]) for title, lines in sections.items() if lines]
+        parts = fit(texts, limit - _MARGIN_BYTES) or ["Every chart is up to date."]
+        return "\n\n".join([*parts, DASHBOARD_SIGNATURE])
 
-    def pin(outcome: Outcome) -> str:
-        found = outcome.pin
-        return f"{code(found.uses[0].chart or '?')} {code(found.version or '?')} in {code(found.span.file)}"
+    def _box(self, command: Command, subject: object, text: str, *, ticked: bool = False) -> str:
+        checkbox = Checkbox(command, str(subject))
+        return checkbox.line(text, ticked=ticked or checkbox in self._ticks)
 
-    def with_reason(*statuses: str) -> list[str]:
-        wanted = (each for each in outcomes if each.reason and each.status in statuses)
-        return [f"- {pin(each)}: {escape(str(each.reason))}" for each in wanted if not _only_awaits_a_tick(each)]
+    def _open_requests(self) -> list[str]:
+        return [self._box(Command.REBUILD, each.number, link(each.title, each.url)) for each in self._open]
 
-    def approval(outcome: Outcome, move: Move) -> str:
-        return box(f"approve:{approval_id(move.pin, move.new)}", f"{pin(outcome)} to {code(move.text)}", move.approved)
+    def _not_automerged(self) -> list[str]:
+        lines = []
+        for result in self._open:
+            if result.obstacles:
+                lines.append(f"- {link(result.title, result.url)}")
+                lines += [f"  - {automerge.as_markdown(obstacle)}" for obstacle in result.obstacles]
+        return lines
 
-    open_results = sorted((each for each in results if each.is_open), key=lambda each: each.number or 0)
-    # An approval stays ticked until a pull request carries it.
-    carried = {each for result in open_results if result.action not in ("left", "failed") for each in result.approvals}
-    refusing = {hold.request for outcome in outcomes for held in outcome.held for hold in held.holds}
-    sections: dict[str, Iterable[str]] = {
-        "Warnings": (f"- {escape(warning)}" for warning in warnings),
-        "Open: tick to rebuild and review again": (
-            box(f"retry:{each.number}", link(each.title, each.url)) for each in open_results
-        ),
-        "Not automerged": (
-            "\n  - ".join([f"- {link(each.title, each.url)}", *map(automerge.as_markdown, each.obstacles)])
-            for each in open_results
-            if each.obstacles
-        ),
-        "Waiting for approval: tick to open": [
-            *(approval(each, move) for each in outcomes for move in each.awaits),
-            *(
-                approval(each, move)
-                for each in outcomes
-                for move in each.moves
-                if move.approved and approval_id(move.pin, move.new) not in carried
-            ),
-        ],
-        "Waiting for room": (f"- {escape(each.title)}: {each.reason}" for each in results if each.action == "waiting"),
-        "Held": with_reason("held", "outdated"),
-        "Rejected: tick to offer again": (
-            box(f"again:{each.request.number}", link(each.request.title, each.request.url))
-            for each in records
-            if each.request.number in refusing
-        ),
-        "Failed: every run tries again": [
-            *with_reason("failed"),
-            *(f"- {escape(each.title)}: {escape(each.reason)}" for each in results if each.action == "failed"),
-            *(f"- {code(f'{each.file}:{each.line}')}: {escape(each.message)}" for each in report.problems),
-        ],
-        "Skipped": with_reason("skipped"),
-    }
-    listed = {title: "\n".join(lines) for title, lines in sections.items()}
-    parts = fit([f"## {title}\n\n{text}" for title, text in listed.items() if text], limit - 200)
-    return "\n\n".join([*(parts or ["Every chart is up to date."]), _SIGNATURE])
+    def _approvals(self) -> list[str]:
+        """An approval stays ticked until a pull request carries it."""
+        carriers = (result for result in self._open if result.done not in ("left", "failed"))
+        carried = {approval for result in carriers for approval in result.approvals}
+        awaited = [move for outcome in self._report.outcomes for move in outcome.awaits]
+        approved = (move for outcome in self._report.outcomes for move in outcome.moves if move.approved)
+        uncarried = [move for move in approved if _approval(move) not in carried]
+        return [
+            self._box(Command.APPROVE, _approval(move), f"{_pin(move.pin)} to {code(move.text)}", ticked=move.approved)
+            for move in [*awaited, *uncarried]
+        ]
+
+    def _rejected(self) -> list[str]:
+        refusing = {hold.request for outcome in self._report.outcomes for held in outcome.held for hold in held.holds}
+        requests = (record.request for record in self._records if record.request.number in refusing)
+        return [self._box(Command.OFFER_AGAIN, each.number, link(each.title, each.url)) for each in requests]
+
+    def _outcomes(self, *statuses: Status) -> list[str]:
+        return [
+            f"- {_pin(outcome.pin)}: {escape(outcome.reason)}"
+            for outcome in self._report.outcomes
+            if outcome.status in statuses and outcome.reason and not _only_awaits_a_tick(outcome)
+        ]
+
+    def _results(self, done: Done) -> list[str]:
+        results = (result for result in self._report.results if result.done == done)
+        return [f"- {escape(result.title)}: {escape(result.reason)}" for result in results]
+
+    def _problems(self) -> list[str]:
+        return [f"- {code(f'{each.file}:{each.line}')}: {escape(each.message)}" for each in self._report.problems]
+
+
+def _approval(move: Move) -> str:
+    return approval_id(move.pin, move.new.text)
+
+
+def _pin(pin: Pin) -> str:
+    return f"{code(pin.uses[0].chart or '?')} {code(pin.version or '?')} in {code(pin.span.file)}"
 
 
 def _only_awaits_a_tick(outcome: Outcome) -> bool:
-    return bool(outcome.awaits) and all(hold.kind == "approval" for held in outcome.held for hold in held.holds)
+    return bool(outcome.awaits) and all(hold.kind is HoldKind.APPROVAL for held in outcome.held for hold in held.holds)

@@ -4,240 +4,119 @@ from __future__ import annotations
 
 import itertools
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Literal, NamedTuple, Protocol
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
-from updatebot.history import Offer, PinFinder
-from updatebot.model import Failure, Listings, Move, Outcome, Pin, Proposal
+from updatebot.model.changes import Change
+from updatebot.model.history import Offer
+from updatebot.model.holds import in_words
+from updatebot.model.moves import Outcome
+from updatebot.model.proposals import Proposal
+from updatebot.model.reviews import LACKS_HELM, LACKS_NOTES
+from updatebot.publish.actions import Action, Cause, Close, Describe, Keep, Leave, Open, Rebuild
 from updatebot.publish.branches import Branch
-from updatebot.publish.marker import Base, Marker, offers_of, wants_rebuild
-from updatebot.publish.records import Record, for_base
-from updatebot.versions import parse_version, published
-
-Verb = Literal["open", "rebuild", "describe", "keep", "leave", "close", "wait"]
-Cause = Literal["unknown", "paused", "withdrawn", "person"]  # Why a pull request is left.
-Line = int | Literal["patch", "minor"]  # What one pull request offers a pin: patches, minors, or one major.
-
-_PERSON = (
-    "Someone has committed to this branch, so updatebot no longer changes it. To drop those commits and hand it back, "
-    "tick the box at the end of the description."
-)
+from updatebot.publish.records import Record
+from updatebot.publish.situation import Situation
+from updatebot.publish.untouchable import why_untouchable
+from updatebot.stored.branch_names import without_hash
+from updatebot.stored.hashes import edits_hash, inputs_hash
+from updatebot.stored.marker import Marker, offers_of, wants_rebuild
 
 
-class Action(NamedTuple):
-    verb: Verb
-    proposal: Proposal | None = None
-    record: Record | None = None
-    reason: str = ""
-    comment: str = ""  # To be made once.
-    branch: str = ""
-    push: bool = False
-    review: bool = False
-    retarget: bool = False
-    cause: Cause | None = None
+class ReviewInputs(NamedTuple):
+    """What a review would go by now."""
+
+    hashes: Mapping[str, str]  # By the proposal's branch.
+    has_helm: bool
+
+    @classmethod
+    def of(cls, changes: Mapping[str, Change], *, has_helm: bool) -> ReviewInputs:
+        return cls({branch: inputs_hash(change) for branch, change in changes.items()}, has_helm)
+
+    def can_supply(self, lacks: Collection[str]) -> bool:
+        """Whether a review that lacked these parts may come out fuller now."""
+        return LACKS_NOTES in lacks or (LACKS_HELM in lacks and self.has_helm)
 
 
-class Reviews(Protocol):
-    def inputs_hash(self, proposal: Proposal) -> str: ...
-
-    def can_supply(self, lacks: Collection[str]) -> bool: ...
-
-
-@dataclass(frozen=True)
-class Situation:
-    records: Sequence[Record]
-    base: Base
-    branches: Mapping[str, Branch]
-    outcomes: Sequence[Outcome]
-    listings: Listings
-    unreadable: Mapping[str, bytes]  # The files with problems, and what of them could be read.
-    retried: frozenset[str] = field(default_factory=frozenset)  # The numbers ticked on the dashboard.
-    inherited: frozenset[int] = field(default_factory=frozenset)  # The numbers of those made for an earlier base.
-
-    @cached_property
-    def own_records(self) -> list[Record]:
-        return for_base(self.records, self.base.name, self.inherited)
-
-    @cached_property
-    def open_records(self) -> list[Record]:
-        return [each for each in self.own_records if each.request.state == "open"]
-
-    @cached_property
-    def offered(self) -> set[tuple[str, str]]:
-        """The topic of each open pull request, with the key of each of its pins."""
-        markers = (record.marker for record in self.open_records if record.marker)
-        return {(marker.topic, pin.key) for marker in markers for pin in self.pins_of(marker)}
-
-    def outcomes_of(self, offer: Offer) -> list[Outcome]:
-        return [self._outcomes[pin.key] for pin in self._finder.find(offer)]
-
-    def pins_of(self, marker: Marker) -> set[Pin]:
-        return {pin for offer in marker.offers for pin in self._finder.find(offer)}
-
-    @cached_property
-    def _finder(self) -> PinFinder:
-        return PinFinder(outcome.pin for outcome in self.outcomes)
-
-    @cached_property
-    def _outcomes(self) -> dict[str, Outcome]:
-        return {outcome.pin.key: outcome for outcome in self.outcomes}
-
-    @cached_property
-    def untouchable(self) -> dict[int, Action]:
-        """By number, the pull requests that the first four rows of the table leave alone."""
-        actions = (_leave(record, self) for record in self.open_records)
-        return {action.record.request.number: action for action in actions if action and action.record}
-
-    def withholds(self, move: Move, topic: str) -> bool:
-        """Whether a pull request that must stay as it is has this move, so that another would be a duplicate."""
-        claims = (self._claims.get((move.pin.key, what), topic) for what in (_line_of_move(move), move.new))
-        return any(claim != topic for claim in claims)
-
-    @cached_property
-    def _claims(self) -> dict[tuple[str, Line | str], str]:
-        """By pin, and by line or version."""
-        markers = [
-            action.record.marker for action in self.untouchable.values() if action.record and action.record.marker
-        ]
-        return {
-            (outcome.pin.key, what): marker.topic
-            for marker in markers
-            for offer in marker.offers
-            for outcome in self.outcomes_of(offer)
-            for what in (_line(offer.new, offer.major, offer.separate_patch), offer.new)
-        }
-
-
-def _line(version: str, major: bool, separate_patch: bool) -> Line:
-    parsed = parse_version(version)
-    return parsed.major if parsed and major else "patch" if separate_patch else "minor"
-
-
-def _line_of_move(move: Move) -> Line:
-    return _line(move.new, move.level == "major", move.separate_patch)
-
-
-def decide(proposals: Sequence[Proposal], situation: Situation, reviews: Reviews) -> list[Action]:
-    wanted = {proposal.topic: proposal for proposal in proposals}
+def decide(proposals: Sequence[Proposal], situation: Situation, inputs: ReviewInputs) -> list[Action]:
+    """One action for each open pull request, and then one for each proposal that has none."""
+    wanted = {proposal.branch: proposal for proposal in proposals}
     heirs = _heirs(wanted, situation)
-    actions, served = [], dict[str, int]()
+    actions: list[Action] = []
+    served: dict[str, int] = {}  # For a proposed branch, the number of the first pull request that has it.
     for record in situation.open_records:
         request = record.request
-        topic = heirs.get(request.number, record.topic)
-        proposal = wanted.get(topic)
-        if action := situation.untouchable.get(request.number):
-            actions.append(action._replace(proposal=proposal))
-        elif request.base != situation.base.name and record.topic in wanted:  # It was made for this base.
-            actions.append(Action("leave", proposal, record, f"it now targets {request.base}"))
-        elif topic in served:
-            actions.append(Action("close", None, record, f"pull request {served[topic]} has the same update"))
+        branch = heirs.get(request.number, record.proposed_branch)
+        proposal = wanted.get(branch)
+        if leave := why_untouchable(record, situation):
+            actions.append(replace(leave, proposal=proposal))
+        elif request.base != situation.base.name and record.proposed_branch in wanted:
+            # Its branch was proposed for this base, so a person has pointed it elsewhere.
+            actions.append(_retargeted(record, proposal))
+        elif branch in served:
+            actions.append(Close(record, f"pull request {served[branch]} has the same update"))
         elif proposal:
-            actions.append(_maintain(proposal, record, situation, reviews))
+            actions.append(_maintain(proposal, record, situation, inputs))
         elif record.marker:
-            actions.append(Action("close", None, record, _why_unwanted(record.marker.offers, situation)))
+            actions.append(Close(record, _why_unwanted(record.marker, situation)))
         else:
-            actions.append(Action("leave", None, record, "its description has lost our marker"))
-        served.setdefault(topic, request.number)
+            actions.append(Leave(record, Cause.NO_MARKER, "its description has lost our marker"))
+        served.setdefault(branch, request.number)
     latest = {record.request.branch: record for record in situation.records}
-    return actions + [_open(proposal, situation, latest) for proposal in proposals if proposal.topic not in served]
+    return actions + [_open(proposal, situation, latest) for proposal in proposals if proposal.branch not in served]
+
+
+def _retargeted(record: Record, proposal: Proposal | None) -> Leave:
+    return Leave(record, Cause.RETARGETED, f"it now targets {record.request.base}", proposal=proposal)
 
 
 def _heirs(wanted: Mapping[str, Proposal], situation: Situation) -> dict[int, str]:
-    """By number, the new topics of the pull requests whose base has changed: the same but for the hash at the end."""
-    by_name = defaultdict(list)
-    for topic in wanted.keys() - {record.topic for record in situation.open_records}:
-        by_name[topic.rpartition("-")[0]].append(wanted[topic])
+    """By number, what is now proposed for the pull requests whose base has changed: the same name but for its hash."""
+    unserved: dict[str, list[Proposal]] = defaultdict(list)
+    for branch in sorted(wanted.keys() - {record.proposed_branch for record in situation.open_records}):
+        unserved[without_hash(branch)].append(wanted[branch])
     heirs = {}
-    for request, marker, _ in situation.open_records:
-        if marker and marker.topic not in wanted:
-            pins = situation.pins_of(marker)
-            for proposal in sorted(by_name[marker.topic.rpartition("-")[0]], key=lambda each: each.topic):
+    for record in situation.open_records:
+        if record.marker and record.marker.branch not in wanted:
+            pins = situation.pins_of(record.marker)
+            for proposal in unserved[without_hash(record.marker.branch)]:
                 if any(move.pin in pins for move in proposal.moves):
-                    heirs[request.number] = proposal.topic
+                    heirs[record.request.number] = proposal.branch
     return heirs
 
 
-def _leave(record: Record, situation: Situation) -> Action | None:
-    request, marker, foreign = record
-    if reason := foreign or next(_unknowns(record, situation), ""):
-        return Action("leave", None, record, reason, cause="unknown")
-    outcomes = (outcome for offer in (marker.offers if marker else ()) for outcome in situation.outcomes_of(offer))
-    if reason := next((why for each in outcomes for number, why in each.paused if number == request.number), ""):
-        return Action("leave", None, record, reason, cause="paused")
-    if marker and (gone := _withdrawn(marker.offers, situation)):
-        comment = f"Version {gone} is no longer published, and nothing replaces it. Do not merge this as it is."
-        return Action("leave", None, record, f"{gone} is no longer published", comment, cause="withdrawn")
+def _maintain(proposal: Proposal, record: Record, situation: Situation, inputs: ReviewInputs) -> Action:
+    request, marker = record.request, record.marker
     branch = situation.branches.get(request.branch)
-    if branch and branch.touched and not wants_rebuild(request.body):
-        return Action("leave", None, record, "a person has committed to it", _PERSON, cause="person")
-    return None
+    is_outdated = not marker or marker.inputs != inputs.hashes[proposal.branch]
+    is_unfinished = marker is not None and (marker.retry or inputs.can_supply(marker.lacks))
+    review = is_outdated or is_unfinished
 
-
-def _unknowns(record: Record, situation: Situation) -> Iterator[str]:
-    if not record.marker:
-        return
-    yield from (f"{file} cannot be read" for file in record.marker.files if file in situation.unreadable)
-    for offer in record.marker.offers:
-        outcomes = situation.outcomes_of(offer)
-        yield from (outcome.reason or "it is unsettled" for outcome in outcomes if outcome.unsettled)
-        if not outcomes:  # It may have moved to a file that we cannot read.
-            charts = [location.rpartition("/")[2].encode() for location in offer.locations]
-            suspects = (
-                file
-                for file, data in situation.unreadable.items()
-                if not data or any(chart in data for chart in charts)
-            )
-            yield from (f"{file} cannot be read" for file in suspects)
-
-
-def _withdrawn(offers: Sequence[Offer], situation: Situation) -> str | None:
-    gone = None
-    for offer in offers:
-        target = parse_version(offer.new)
-        for outcome in situation.outcomes_of(offer):
-            line = (offer.major, offer.separate_patch)
-            if any((move.level == "major", move.separate_patch) == line for move in outcome.moves):
-                return None
-            standing = parse_version(outcome.standing or "")
-            if target and standing and standing.order < target.order:
-                listings = [situation.listings[location] for location in outcome.pin.locations]
-                listed = (
-                    {v.order for v in map(published, each) if v} for each in listings if not isinstance(each, Failure)
-                )
-                gone = gone or (offer.new if any(target.order not in orders for orders in listed) else None)
-    return gone
-
-
-def _maintain(proposal: Proposal, record: Record, situation: Situation, reviews: Reviews) -> Action:
-    request, marker, _ = record
-    branch = situation.branches.get(request.branch)
-    asked = wants_rebuild(request.body) or str(request.number) in situation.retried
-    outdated = not marker or marker.inputs != reviews.inputs_hash(proposal)
-    unfinished = marker is not None and (marker.retry or reviews.can_supply(marker.lacks))
-    retarget = request.base != situation.base.name
-    action = Action(
-        "keep", proposal, record, branch=request.branch, review=asked or outdated or unfinished, retarget=retarget
-    )
-    if asked:
-        return action._replace(verb="rebuild", push=True, reason="you asked for it")
+    if wants_rebuild(request.body) or str(request.number) in situation.rebuilds_ticked:
+        return Rebuild(proposal, record, "you asked for it", review=True)
     if not branch or not _serves(branch, proposal):
-        if not marker or marker.edits != proposal.edits_hash:
-            reason = "the edits changed"
-        else:
-            reason = "the base has changed under it" if branch and branch.stranded else "it no longer merged"
-        return action._replace(verb="rebuild", push=True, reason=reason)
-    if retarget or record.topic != proposal.topic:
-        return action._replace(verb="describe", reason=f"the base branch is now {situation.base.name}")
-    if outdated or (marker and _is_behind(marker, proposal)):
-        return action._replace(verb="describe", reason="the review's inputs changed")
-    return action._replace(verb="describe", reason="the review was incomplete") if unfinished else action
+        return Rebuild(proposal, record, _why_rebuilt(proposal, marker, branch), review=review)
+    if request.base != situation.base.name or record.proposed_branch != proposal.branch:
+        return Describe(proposal, record, f"the base branch is now {situation.base.name}", review=review)
+    if is_outdated or (marker and _is_behind(marker, proposal)):
+        return Describe(proposal, record, "the review's inputs changed", review=review)
+    if is_unfinished:
+        return Describe(proposal, record, "the review was incomplete", review=True)
+    return Keep(proposal, record)
 
 
 def _serves(branch: Branch, proposal: Proposal) -> bool:
     """Whether it can be merged as it is, and then makes just these edits."""
-    return branch.edits_hash == proposal.edits_hash and not (branch.conflicts or branch.stranded or branch.touched)
+    return branch.edits_hash == edits_hash(proposal) and not (branch.conflicts or branch.stranded or branch.touched)
+
+
+def _why_rebuilt(proposal: Proposal, marker: Marker | None, branch: Branch | None) -> str:
+    if not marker or marker.edits != edits_hash(proposal):
+        return "the edits changed"
+    if branch and branch.stranded:
+        return "the base has changed under it"
+    return "it no longer merged"
 
 
 def _is_behind(marker: Marker, proposal: Proposal) -> bool:
@@ -245,78 +124,69 @@ def _is_behind(marker: Marker, proposal: Proposal) -> bool:
     now = {offer.key: offer for offer in offers_of(proposal)}
     for old in marker.offers:
         new = now.get(old.key, old)
-        if (old.approved is False and new.approved) or (old.min_age is not None and old.min_age < (new.min_age or 0)):
+        if old.approved is False and new.approved:
             return True
-    return marker.edits != proposal.edits_hash or marker.forgiven
+        if old.min_age is not None and old.min_age < (new.min_age or 0):
+            return True
+    return marker.edits != edits_hash(proposal) or marker.may_offer_again
 
 
-def _why_unwanted(offers: Sequence[Offer], situation: Situation) -> str:
-    outcomes = [outcome for offer in offers for outcome in situation.outcomes_of(offer)]
-    if not outcomes:
+def _why_unwanted(marker: Marker, situation: Situation) -> str:
+    offers = situation.offers_in(marker)
+    if not offers:
         return "the pin is gone"
-    if skipped := next((each for each in outcomes if each.status == "skipped"), None):
-        return str(skipped.reason)
-    if all(
-        (standing := parse_version(each.standing or ""))
-        and (new := parse_version(offer.new))
-        and standing.order >= new.order
-        for offer in offers
-        for each in situation.outcomes_of(offer)
-    ):
+    for _, outcome in offers:
+        if outcome.pin.skip:
+            return str(outcome.pin.skip)
+    if all(_has_reached(outcome, offer) for offer, outcome in offers):
         return "the base branch has this update already"
-    for offer in offers:
-        for outcome in situation.outcomes_of(offer):
-            if held := next((each for each in outcome.held if each.version == offer.new), None):
-                return held.reason
-    unmoved = (str(each.reason) for each in outcomes if each.status == "held")
-    return next(unmoved, "another pull request takes over its pins")
+    for offer, outcome in offers:
+        for held in outcome.held:
+            if held.version == offer.new:
+                return in_words(held.holds)
+    for _, outcome in offers:
+        if outcome.status == "held":
+            return in_words(outcome.holds)
+    return "another pull request takes over its pins"
 
 
-def _open(proposal: Proposal, situation: Situation, latest: Mapping[str, Record]) -> Action:
+def _has_reached(outcome: Outcome, offer: Offer) -> bool:
+    offered = outcome.pin.versioning.parse(offer.new)
+    return offered is not None and outcome.current_version is not None and outcome.current_version >= offered
+
+
+def _open(proposal: Proposal, situation: Situation, latest: Mapping[str, Record]) -> Open | Leave:
     """A branch with a person's unmerged commits is never reused: the name then gets a number."""
-    for name in itertools.chain([proposal.topic], (f"{proposal.topic}-{number}" for number in itertools.count(2))):
+    for number in itertools.count(1):
+        name = proposal.branch if number == 1 else f"{proposal.branch}-{number}"
         branch, last = situation.branches.get(name), latest.get(name)
         if last and last.request.state == "open":
-            if last.topic == proposal.topic:
-                return Action("leave", proposal, last, f"it now targets {last.request.base}")
-        elif (
-            not branch
-            or not branch.touched
-            or (last and (last.request.state, last.request.head) == ("merged", branch.head))
-        ):
-            ready = branch is not None and _serves(branch, proposal)
-            return Action("open", proposal, branch=name, push=not ready, review=True)
+            if last.proposed_branch == proposal.branch:
+                return _retargeted(last, proposal)
+        elif not branch:
+            return Open(proposal, name, push=True)
+        elif not branch.touched or _was_merged(branch, last):
+            return Open(proposal, name, push=not _serves(branch, proposal))
     raise AssertionError("the names do not run out")
 
 
-def within_limits(
-    actions: Sequence[Action], max_open: int, max_new: int | None, is_security: Callable[[Proposal], bool]
-) -> list[Action]:
-    """Turn the openings that do not fit into waits. A security update always gets in."""
-    staying = sum(
-        action.record is not None and action.record.request.ours and action.verb != "close" for action in actions
-    )
-    room, reason = max_open - staying, f"max_open is {max_open}"
-    if max_new is not None and max_new < room:
-        room, reason = max_new, f"max_new is {max_new}"
-    openings = [action for action in actions if action.verb == "open"]
-    if len(openings) <= room:
-        return list(actions)
-    urgent = [action for action in openings if action.proposal and is_security(action.proposal)]
-    admitted = {id(action) for action in urgent}
-    others = [action for action in openings if id(action) not in admitted]
-    waiting = {id(action) for action in others[max(room - len(urgent), 0) :]}
-    return [Action("wait", action.proposal, reason=reason) if id(action) in waiting else action for action in actions]
+def _was_merged(branch: Branch, last: Record | None) -> bool:
+    return last is not None and last.request.state == "merged" and last.request.head == branch.head
 
 
-def spent_branches(situation: Situation, just_ended: Sequence[int]) -> set[str]:
+def spent_branches(situation: Situation, just_ended: Collection[int]) -> set[str]:
     """The branches of the pull requests that we ended, in this run or in one that was killed before deleting them."""
     in_use, spent = set(), set()
-    for request, marker, _ in situation.records:
+    for record in situation.records:
+        request = record.request
         branch = situation.branches.get(request.branch)
-        if request.number in just_ended or (request.state == "closed" and marker and marker.forgiven):
-            if branch and not branch.touched and (request.number in just_ended or branch.head == request.head):
-                spent.add(request.branch)
-        elif request.state == "open":
+        has_just_ended = request.number in just_ended
+        if request.state == "open" and not has_just_ended:
             in_use.add(request.branch)
+        elif (
+            branch
+            and not branch.touched
+            and (has_just_ended or (record.is_closed_without_refusal and branch.head == request.head))
+        ):
+            spent.add(request.branch)
     return spent - in_use

@@ -5,27 +5,31 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from updatebot.history import PastOffer
-from updatebot.model import BRANCH_PREFIX
-from updatebot.publish import marker
-from updatebot.publish.forges.protocol import PullRequest
-from updatebot.publish.marker import LaterFormat, Marker
+from updatebot.forges.protocol import PullRequest
+from updatebot.model.history import Fate, PastOffer
+from updatebot.stored import marker
+from updatebot.stored.branch_names import BRANCH_PREFIX
+from updatebot.stored.marker import LaterFormat, Marker
 
 
 class Record(NamedTuple):
     request: PullRequest
     marker: Marker | None
-    foreign: str = ""  # Why it is not ours to touch.
+    why_foreign: str = ""  # Empty if it is ours to touch.
 
     @property
     def review_to_keep(self) -> str:
         """The description, to stand below a later one that lacks something. Lasting gaps must not pile these up."""
-        lacking = self.marker and self.marker.lacks and not self.marker.retry
-        return "" if lacking else marker.text_of(self.request.body)
+        has_lasting_gap = self.marker and self.marker.lacks and not self.marker.retry
+        return "" if has_lasting_gap else marker.text_of(self.request.body)
 
     @property
-    def topic(self) -> str:
-        return self.marker.topic if self.marker else self.request.branch
+    def is_closed_without_refusal(self) -> bool:
+        return self.request.state == "closed" and self.marker is not None and self.marker.may_offer_again
+
+    @property
+    def proposed_branch(self) -> str:
+        return self.marker.branch if self.marker else self.request.branch
 
 
 def read_records(listed: Iterable[PullRequest]) -> list[Record]:
@@ -44,13 +48,14 @@ def _record(request: PullRequest) -> Record:
 
 
 def past_offers(records: Iterable[Record]) -> tuple[PastOffer, ...]:
-    return tuple(
-        PastOffer(offer, "declined" if request.state == "closed" else request.state, request.number)
-        for request, found, _ in records
-        if found and (request.state == "open" or not found.forgiven)
-        for offer in found.offers
-    )
+    past = []
+    for record in records:
+        request = record.request
+        if record.marker and (request.state == "open" or not record.marker.may_offer_again):
+            fate: Fate = "declined" if request.state == "closed" else request.state
+            past += [PastOffer(offer, fate, request.number) for offer in record.marker.offers]
+    return tuple(past)
 
 
-def for_base(records: Iterable[Record], base: str, inherited: Collection[int]) -> list[Record]:
-    return [each for each in records if each.request.base == base or each.request.number in inherited]
+def for_base(records: Iterable[Record], base: str, from_earlier_base: Collection[int]) -> list[Record]:
+    return [each for each in records if each.request.base == base or each.request.number in from_earlier_base]

@@ -11,8 +11,8 @@ from importlib.resources import files
 
 import jinja2
 
-from updatebot.outside import printable
-from updatebot.report.rows import Row
+from updatebot.model.results import Row
+from updatebot.support.untrusted import printable
 
 _SCRIPT = files(__package__).joinpath("filter.js").read_text("utf-8")
 _SCRIPT_HASH = base64.b64encode(hashlib.sha256(_SCRIPT.encode()).digest()).decode()
@@ -43,7 +43,7 @@ def _drift(rows: Sequence[Row]) -> list[tuple[Row, list[tuple[int, list[Row]]]]]
     """For each chart, its deployments by how far behind they are. The widest spread comes first."""
     charts: dict[tuple[str, str], dict[int, list[Row]]] = defaultdict(lambda: defaultdict(list))
     for row in rows:
-        if row.behind is not None and row.environment != "(unused)":
+        if row.behind is not None and not row.is_unused:
             charts[row.chart, row.registry][row.behind].append(row)
     ranked = sorted(charts.values(), key=lambda places: (min(places) - max(places), -max(places)))
     return [(places[min(places)][0], sorted(places.items())) for places in ranked]

@@ -2,67 +2,55 @@
 
 from __future__ import annotations
 
-import csv
-import io
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from operator import attrgetter
 
-from updatebot.outside import one_line
-from updatebot.results import RepositoryReport, Result
-from updatebot.versions import level_of, parse_version
-
-
-class Row(NamedTuple):
-    chart: str
-    registry: str
-    repository: str
-    environment: str
-    version: str
-    newest: str | None
-    behind: int | None  # Versions; None where that is not known.
-    lag: str | None
-    status: str
-    reason: str | None
-    pull_request: str | None
-    file: str
-    line: int
+from updatebot.model.moves import Outcome
+from updatebot.model.pins import Use
+from updatebot.model.results import RepositoryReport, Row
+from updatebot.support.untrusted import one_line
+from updatebot.versioning.version import Level, level_of
 
 
 def rows_of(reports: Iterable[RepositoryReport]) -> list[Row]:
-    rows = (row for report in reports for row in _rows(report))
-    return sorted(dict.fromkeys(rows), key=lambda row: (*row[:4], row.file, row.line))
+    rows = dict.fromkeys(row for report in reports for row in _rows(report))
+    return sorted(rows, key=attrgetter("chart", "registry", "repository", "environment", "file", "line"))
 
 
 def _rows(report: RepositoryReport) -> Iterator[Row]:
-    requests: dict[str, Result] = {key: each for each in reversed(report.results) if each.is_open for key in each.pins}
+    urls = {key: result.url for result in reversed(report.results) if result.is_open for key in result.pins}
     for outcome in report.outcomes:
-        pin, request = outcome.pin, requests.get(outcome.pin.key)
-        standing, newest = parse_version(outcome.standing or ""), parse_version(outcome.newest or "")
-        for use in pin.uses:
-            lane = report.lanes.get(pin.key, ())
-            unnamed = "(unused)" if use.dormant else ", ".join(lane)
+        pin, newest = outcome.pin, outcome.newest
+        declared = report.environments[pin.key]
+        is_in_one = len({name for names in declared for name in names}) == 1
+        for use, names in zip(pin.uses, declared, strict=True):
             yield Row(
-                use.chart,
-                use.location.registry if use.location else "",
-                report.name,
-                lane[0] if len(lane) == 1 and not use.dormant else use.environment or unnamed,
-                pin.version,
-                outcome.newest,
-                outcome.behind if newest else None,
-                level_of(standing, newest) if standing and newest and outcome.behind else None,
-                outcome.status,
-                one_line(outcome.reason) if outcome.reason else None,
-                request.url if request else None,
-                pin.span.file,
-                pin.span.line,
+                chart=use.chart,
+                registry=use.package.registry if use.package else "",
+                repository=report.name,
+                environment=_environment(use, names, pin_is_in_one=is_in_one),
+                version=pin.version,
+                newest=newest.text if newest else None,
+                behind=outcome.behind if newest else None,
+                lag=_lag(outcome),
+                status=outcome.status,
+                reason=one_line(outcome.reason) if outcome.reason else None,
+                pull_request=urls.get(pin.key),
+                file=pin.span.file,
+                line=pin.span.line,
+                is_unused=use.dormant,
             )
 
 
-def as_csv(rows: Iterable[Row]) -> str:
-    def cell(value: object) -> str:
-        text = "" if value is None else one_line(str(value))
-        return f"'{text}" if text.startswith(("=", "+", "-", "@")) else text  # A spreadsheet would run it.
+def _environment(use: Use, declared: Sequence[str], *, pin_is_in_one: bool) -> str:
+    if use.dormant:
+        return "(unused)"
+    if declared and pin_is_in_one:
+        return declared[0]
+    return use.environment or ", ".join(sorted(declared))
 
-    output = io.StringIO()
-    csv.writer(output, lineterminator="\n").writerows([Row._fields, *([cell(value) for value in row] for row in rows)])
-    return output.getvalue()
+
+def _lag(outcome: Outcome) -> Level | None:
+    if outcome.behind and outcome.current_version and outcome.newest:
+        return level_of(outcome.current_version, outcome.newest)
+    return None

@@ -1,50 +1,75 @@
-"""Lay out a review. Its first lines answer "can I merge this?"."""
+"""Lay out a review as Markdown. Its first lines say whether it can be merged."""
 
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
-from updatebot.markdown import code, collapsed, escape, fenced, fit, link, quoted, table
-from updatebot.model import Description, Move, Promotion, Proposal, Verdict
-from updatebot.results import MARKS
-from updatebot.review.findings import Note, Upgrade, Weight
-from updatebot.versions import published
-from updatebot.wording import counted, listed, utc
+from updatebot.model.changes import Change, Rewrite, Upgrade
+from updatebot.model.moves import Promotion
+from updatebot.model.reviews import LACKS_NOTES, MARKS, Description, Verdict
+from updatebot.net import guard
+from updatebot.review.commands import reconcile_script
+from updatebot.review.evidence import Evidence
+from updatebot.review.findings import Finding, FindingCode, Severity, finding_as_markdown
+from updatebot.review.notes.found import InChart, Note, Visit
+from updatebot.review.results import Examined
+from updatebot.support.markdown import code, collapsed, escape, fenced, fit, link, quoted, table
+from updatebot.support.wording import counted, listed, utc
+from updatebot.versioning.version import Version
 
 _HEADLINES = {"breaks": "Breaks", "look": "Needs a look", "clear": "No findings in what was checked"}
-_OBJECT_NAME = re.compile(r"[a-z0-9][a-z0-9.-]*")
+_IN_CHART = {InChart.ARCHIVE: "the chart's archive", InChart.ANNOTATION: "`artifacthub.io/changes`"}
 
 
-def describe(proposal: Proposal, upgrades: Sequence[Upgrade], limit: int, earlier: str = "") -> Description:
-    """`earlier` is the description that this one replaces. It is kept below if this review was let down."""
-    breaks, looks = _remarks(upgrades, "breaks"), [*_remarks(upgrades, "look"), *_reverts(proposal)]
-    unchecked = _remarks(upgrades, "unchecked")
-    lacks = tuple(sorted({part for upgrade in upgrades for part in upgrade.lacks}))
-    verdict: Verdict = "breaks" if breaks else "look" if looks else "clear"
+def describe(change: Change, examined: Sequence[Examined], limit: int, earlier: str = "") -> Description:
+    """`earlier` is the description that this one replaces. It is kept below if this review lacks a part."""
+    breaks = _lines(examined, "breaks")
+    looks = [*_lines(examined, "look"), *_reverts(change)]
+    unchecked = _lines(examined, "unchecked")
+    verdict = _verdict(breaks, looks)
+    lacks = _lacks(examined)
     findings = [f"{MARKS['breaks']} {text}" for text in breaks] + [f"{MARKS['look']} {text}" for text in looks]
-    counts = [_count(len(findings), "finding"), _count(len(unchecked), "thing", " not checked")]
-    headline = f"### {MARKS[verdict]} {_HEADLINES[verdict]}" + "".join(f" · {count}" for count in counts if count)
+    head = f"{_headline(verdict, findings, unchecked)}\n{_summary(change, examined)}"
+    script = reconcile_script(change.rewrites)
     parts = [
-        f"{headline}\n{_summary(proposal, upgrades)}",
         _bullets(findings),
-        _promotions(proposal),
-        _order(proposal),
+        _promotions(change),
+        _order(change),
         _bullets(unchecked, "Not checked"),
-        _bullets(_remarks(upgrades, "info"), "Also changes"),
-        f"#### Where\n\n{_places(proposal.moves)}",
-        _parents(proposal),
-        *(part for upgrade in upgrades for part in _details(upgrade, named=len(upgrades) > 1)),
-        _commands(proposal),
+        _bullets(_lines(examined, "info"), "Also changes"),
+        f"#### Where\n\n{_places(change.rewrites)}",
+        " ".join(f"The version in {code(file)} goes to {code(new)}." for file, new in change.raised_parents),
+        *(part for each in examined for part in _details(each, named=len(examined) > 1)),
+        f"#### To apply it right after the merge\n\n{fenced(script, 'sh')}" if script else "",
         collapsed("The review of the earlier proposal", earlier) if lacks and earlier else "",
     ]
-    head, *rest = filter(None, parts)
-    body = "\n\n".join([head, *fit(rest, limit - len(head.encode()) - 2)])
-    return Description(body, verdict, not unchecked, lacks, any(upgrade.retry for upgrade in upgrades))
+    body = "\n\n".join([head, *fit([part for part in parts if part], limit - len(head.encode()) - 2)])
+    retry = any(found.finding.transient for each in examined for found in each.found)
+    return Description(body, verdict, complete=not unchecked, lacks=lacks, retry=retry)
 
 
-def _count(number: int, noun: str, tail: str = "") -> str:
-    return counted(number, noun) + tail if number else ""
+def _verdict(breaks: Sequence[str], looks: Sequence[str]) -> Verdict:
+    if breaks:
+        return "breaks"
+    return "look" if looks else "clear"
+
+
+def _lacks(examined: Sequence[Examined]) -> tuple[str, ...]:
+    lacks = {found.finding.lacks for each in examined for found in each.found if found.finding.lacks}
+    if any(each.evidence.notes.met_an_outage for each in examined):
+        lacks.add(LACKS_NOTES)
+    return tuple(sorted(lacks))
+
+
+def _headline(verdict: Verdict, findings: Sequence[str], unchecked: Sequence[str]) -> str:
+    parts = [f"### {MARKS[verdict]} {_HEADLINES[verdict]}"]
+    if findings:
+        parts.append(counted(len(findings), "finding"))
+    if unchecked:
+        parts.append(f"{counted(len(unchecked), 'thing')} not checked")
+    return " · ".join(parts)
 
 
 def _bullets(lines: Sequence[str], heading: str = "") -> str:
@@ -56,37 +81,47 @@ def _names(names: Sequence[str], show: Callable[[str], str] = code) -> str:
     return listed([show(name) for name in names], 8)
 
 
-def _remarks(upgrades: Sequence[Upgrade], weight: Weight) -> list[str]:
+def _lines(examined: Sequence[Examined], severity: Severity) -> list[str]:
+    """A finding that several comparisons share is one line. It names its environments unless it holds for all."""
     lines = []
-    for upgrade in upgrades:
-        everywhere = {name for deployment in upgrade.deployments for name in deployment.environments}
-        for remark, environments in upgrade.remarks.items():
-            if remark.weight == weight:
-                only = f" *(in {_names(environments)})*" if environments and set(environments) != everywhere else ""
-                lines.append(f"{f'**{_subject(upgrade)}:** ' if len(upgrades) > 1 else ''}{remark.text}{only}")
+    for each in examined:
+        subject = f"**{_subject(each.upgrade)}:** " if len(examined) > 1 else ""
+        everywhere = {name for comparison in each.upgrade.comparisons for name in comparison.environments}
+        environments_by_text: dict[str, set[str]] = defaultdict(set)
+        for found in each.found:
+            if found.finding.severity == severity:
+                environments_by_text[finding_as_markdown(found.finding)].update(found.environments)
+        for text, environments in environments_by_text.items():
+            only = f" *(in {_names(sorted(environments))})*" if environments and environments != everywhere else ""
+            lines.append(f"{subject}{text}{only}")
     return lines
 
 
 def _subject(upgrade: Upgrade) -> str:
-    return f"{escape(upgrade.location.chart)} {escape(upgrade.old)} → {escape(upgrade.new)}"
+    return f"{escape(upgrade.package.name)} {escape(upgrade.old.text)} → {escape(upgrade.new.text)}"
 
 
-def _reverts(proposal: Proposal) -> list[str]:
-    versions = sorted({move.reverted for move in proposal.moves if move.reverted})
-    return [f"{code(version)} was merged here and then reverted; check that the cause is gone." for version in versions]
+def _reverts(change: Change) -> list[str]:
+    versions = sorted({rewrite.reverted for rewrite in change.rewrites if rewrite.reverted})
+    return [finding_as_markdown(Finding.of(FindingCode.REVERTED, "look", version=version)) for version in versions]
 
 
-def _summary(proposal: Proposal, upgrades: Sequence[Upgrade]) -> str:
-    def line(upgrade: Upgrade) -> str:
-        old, new = (each.field("appVersion") if each else "" for each in (upgrade.old_release, upgrade.new_release))
-        app = f"{code(old)} → {code(new)}" if old and old != new else f"stays {code(new)}" if old else code(new)
-        return f"**{_subject(upgrade)}**" + (f" (appVersion {app})" if new else "")
-
-    environments = proposal.lane or sorted({name for move in proposal.moves for name in move.pin.environments})
-    return listed([line(upgrade) for upgrade in upgrades], 10) + (f" in {_names(environments)}" if environments else "")
+def _summary(change: Change, examined: Sequence[Examined]) -> str:
+    upgrades = listed([f"**{_subject(each.upgrade)}**{_app_versions(each.evidence)}" for each in examined], 10)
+    environments = change.environments or sorted({name for each in change.rewrites for name in each.pin.environments})
+    return f"{upgrades} in {_names(environments)}" if environments else upgrades
 
 
-def _promotions(proposal: Proposal) -> str:
+def _app_versions(evidence: Evidence) -> str:
+    old, new = evidence.old.field("appVersion"), evidence.new.field("appVersion")
+    if not new:
+        return ""
+    if not old:
+        return f" (appVersion {code(new)})"
+    return f" (appVersion stays {code(new)})" if old == new else f" (appVersion {code(old)} → {code(new)})"
+
+
+def _promotions(change: Change) -> str:
     def line(chart: str, promotion: Promotion) -> str:
         environment, subject = code(promotion.environment), f"{escape(chart)} {code(promotion.version)}"
         if promotion.until:
@@ -95,86 +130,78 @@ def _promotions(proposal: Proposal) -> str:
             )
         return f"{environment} has run {subject} since {utc(promotion.since)}."
 
-    lines = (line(move.pin.uses[0].chart, each) for move in proposal.moves for each in move.promotions)
+    lines = (line(rewrite.pin.uses[0].chart, each) for rewrite in change.rewrites for each in rewrite.promotions)
     return _bullets(list(dict.fromkeys(lines)), "Promotion")
 
 
-def _parents(proposal: Proposal) -> str:
-    return " ".join(f"The version in {code(file)} goes to {code(new)}." for file, new in proposal.raised_parents)
+def _order(change: Change) -> str:
+    def titles(of: Sequence[str]) -> str:
+        return _names(of, lambda title: f"“{escape(title)}”")
 
-
-def _order(proposal: Proposal) -> str:
-    after, before = (_names(titles, lambda title: f"“{escape(title)}”") for titles in (proposal.after, proposal.before))
-    lines = [f"Merge **after** {after}, which this release needs."] if after else []
-    lines += [f"Merge **before** {before}, which must wait for this release."] if before else []
+    lines = []
+    if change.after:
+        lines.append(f"Merge **after** {titles(change.after)}, which this release needs.")
+    if change.before:
+        lines.append(f"Merge **before** {titles(change.before)}, which must wait for this release.")
     return _bullets(lines, "Order")
 
 
-def _places(moves: Sequence[Move]) -> str:
-    def version(text: str, resolved: str) -> str:
-        return code(text) if published(text) else f"{code(text)} ({escape(resolved)})"
-
-    def row(move: Move) -> list[str]:
-        pin = move.pin
-        files = sorted({pin.span.file, *(use.lock.span.file for use in pin.uses if use.lock)})
-        reaches = _names(pin.environments) or (
-            "none: overridden or switched off" if all(use.dormant for use in pin.uses) else "–"
-        )
-        change = f"{version((move.before or pin).version, move.old)} → {version(move.text, move.new)}"
-        return [
-            reaches,
-            _names(sorted({use.release for use in pin.uses})),
-            ", ".join(map(code, files)),
-            change + " with its digest" * bool(move.digest),
-        ]
-
-    return table(["Environment", "Release", "File", "Version"], [row(move) for move in moves])
+def _places(rewrites: Sequence[Rewrite]) -> str:
+    return table(["Environment", "Release", "File", "Version"], [_place(rewrite) for rewrite in rewrites])
 
 
-def _details(upgrade: Upgrade, named: bool) -> Iterator[str]:
+def _place(rewrite: Rewrite) -> list[str]:
+    pin = rewrite.pin
+
+    def version(text: str, resolved: Version) -> str:
+        return code(text) if pin.versioning.parse_published(text) else f"{code(text)} ({escape(resolved.text)})"
+
+    nowhere = "none: overridden or switched off" if all(use.dormant for use in pin.uses) else "–"
+    releases = sorted({use.installation.name for use in pin.uses})
+    files = sorted({pin.span.file, *(use.lock.span.file for use in pin.uses if use.lock)})
+    step = f"{version(rewrite.old_text, rewrite.old)} → {version(rewrite.new_text, rewrite.new)}"
+    if rewrite.with_digest:
+        step += " with its digest"
+    return [_names(pin.environments) or nowhere, _names(releases), ", ".join(map(code, files)), step]
+
+
+def _details(examined: Examined, *, named: bool) -> Iterator[str]:
+    upgrade, notes = examined.upgrade, examined.evidence.notes
     # A summary is HTML, where Markdown's escapes do not hold.
-    of = " for " + re.sub(r"[^\w.+ -]", "", f"{upgrade.location.chart} {upgrade.old} to {upgrade.new}") if named else ""
-    if upgrade.notes:
-        yield collapsed(
-            f"Chart notes{of} ({_count(len({note.version for note in upgrade.notes}), 'version')})",
-            _notes(upgrade.notes),
-        )
-    elif upgrade.looked_in:
-        yield f"No chart notes were found{of}. We looked in {', '.join(dict.fromkeys(upgrade.looked_in))}."
-    if upgrade.app_notes:
-        yield collapsed(f"Application notes{of} (by appVersion; not the chart's)", _notes(upgrade.app_notes))
-    if any(upgrade.diffs):
-        diffs = (
-            (f"**{_names(sorted(set(names)))}**\n\n" if names else "")
-            + (fenced(text, "diff") if text else "No change.")
-            for text, names in upgrade.diffs.items()
-        )
+    of = " for " + re.sub(r"[^\w.+ -]", "", f"{upgrade.package.name} {upgrade.old} to {upgrade.new}") if named else ""
+    if notes.of_chart:
+        versions = counted(len({note.version for note in notes.of_chart}), "version")
+        yield collapsed(f"Chart notes{of} ({versions})", _notes(notes.of_chart))
+    elif notes.looked_in:
+        places = dict.fromkeys(map(_looked_in, notes.looked_in))
+        yield f"No chart notes were found{of}. We looked in {', '.join(places)}."
+    if notes.of_application:
+        yield collapsed(f"Application notes{of} (by appVersion; not the chart's)", _notes(notes.of_application))
+    if any(examined.diffs):
+        diffs = (_diff(text, environments) for text, environments in examined.diffs.items())
         yield collapsed(f"Rendered diff{of}", "\n\n".join(diffs))
-    elif upgrade.diffs:
+    elif examined.diffs:
         yield f"The rendered manifests{of} do not change, apart from version labels and checksums."
+
+
+def _looked_in(place: InChart | Visit) -> str:
+    if isinstance(place, InChart):
+        return _IN_CHART[place]
+    shown = link(guard.shown(place.url), guard.shown(place.url))
+    if not place.error:
+        return shown
+    why = "no repository that we can read" if place.error.status == 404 else escape(str(place.error))
+    return f"{shown} ({why})"
 
 
 def _notes(notes: Sequence[Note]) -> str:
     def heading(note: Note) -> str:
-        return f"#### {escape(note.version)}{': upgrade notes' * note.is_upgrade_note} · {link(note.source, note.url)}"
+        what = ": upgrade notes" if note.is_upgrade_note else ""
+        return f"#### {escape(note.version)}{what} · {link(note.title, note.url)}"
 
     return "\n\n".join(f"{heading(note)}\n\n{quoted(note.text)}" for note in notes)
 
 
-def _commands(proposal: Proposal) -> str:
-    by_cluster: dict[str, dict[tuple[str, str, str], None]] = {}
-    for use in (use for move in proposal.moves for use in move.pin.uses if not use.dormant and use.reconcile):
-        by_cluster.setdefault(use.environment, {}).update(dict.fromkeys(use.reconcile))
-    scripts: dict[str, list[str]] = {}
-    for cluster, objects in by_cluster.items():
-        lines = []
-        # These get pasted into a shell, so only what can be the name of a Kubernetes object gets in.
-        for kind, namespace, name in sorted(objects, key=lambda each: each[0] != "kustomization"):
-            if _OBJECT_NAME.fullmatch(name):
-                elsewhere = _OBJECT_NAME.fullmatch(namespace) and namespace != "flux-system"
-                lines.append(f"flux reconcile {kind} {name} --with-source" + (f" -n {namespace}" if elsewhere else ""))
-        scripts.setdefault("\n".join(lines), []).append(re.sub(r"[^\w./-]", "", cluster))
-    text = "\n".join(
-        (f"# {', '.join(names)}\n" if any(names) else "") + script for script, names in scripts.items() if script
-    )
-    return f"#### To apply it right after the merge\n\n{fenced(text, 'sh')}" if text else ""
+def _diff(text: str, environments: Sequence[str]) -> str:
+    heading = f"**{_names(sorted(set(environments)))}**\n\n" if environments else ""
+    return heading + (fenced(text, "diff") if text else "No change.")

@@ -9,11 +9,11 @@ import json
 from pathlib import Path
 from typing import Any
 
+import jsonschema
+import referencing
+
 
 def violations(schema_text: str, values: Any, unknown: str) -> dict[str, Any]:
-    import jsonschema
-    import referencing
-
     try:
         schema = json.loads(schema_text)
         validator_class = jsonschema.validators.validator_for(schema, default=jsonschema.Draft7Validator)

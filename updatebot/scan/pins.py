@@ -4,101 +4,184 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
+from collections.abc import Set
 from dataclasses import replace
 from typing import NamedTuple
 
-from updatebot.documents.outline import places
-from updatebot.documents.text import Text, readable
-from updatebot.model import Pin, Skip, Span, Step, Use
-from updatebot.scan import markers
-from updatebot.scan.files import Files
-from updatebot.scan.finds import Find
-from updatebot.versions import published
+from updatebot.formats.finds import Find
+from updatebot.formats.table import FORMATS
+from updatebot.model.pins import Pin, Use
+from updatebot.model.places import Span, Step
+from updatebot.model.skips import CannotTell, NotOurs, Skip
+from updatebot.stored.pin_keys import pin_key
+from updatebot.support import patterns
+from updatebot.text.file import File
+from updatebot.text.files import Files
+from updatebot.text.outline import NamedPlace, places
+from updatebot.text.traced import Text, readable
+from updatebot.versioning.field import VersionField
+from updatebot.versioning.table import VERSIONINGS
 
 
-class _Sighting(NamedTuple):
+class _Located(NamedTuple):
+    """A find, with the place of its version."""
+
     use: Use
     span: Span
     version: str
     prefix: str = ""
     digest: Span | None = None
+    is_fallback: bool = False
 
 
 def assemble(finds: list[Find], files: Files) -> tuple[Pin, ...]:
-    by_file: dict[str, dict[int, list[_Sighting]]] = defaultdict(lambda: defaultdict(list))
+    by_file: dict[str, dict[int, list[_Located]]] = defaultdict(lambda: defaultdict(list))
     for find in finds:
-        if sighting := _sight(find):
-            by_file[sighting.span.file][sighting.span.start].append(sighting)
+        if located := _locate(find):
+            by_file[located.span.file][located.span.start].append(located)
     pins = []
     for path, by_start in sorted(by_file.items()):
         file = files.file(path)
-        opted_out = markers.opt_outs(file, set(map(file.line_at, by_start)))
+        opted_out = _opt_outs(file, set(map(file.line_at, by_start)))
         for start, place in sorted(places(file, by_start).items()):
-            pin = _pin(f"{path}#{place.path}", by_start[start], files)
+            pin = _pin(path, place, by_start[start], files)
             if place.secret:
-                pin = replace(pin, version="", skip=Skip("it stands in a Secret or a SOPS file, which is never edited"))
-            elif reason := "its path is in ignore_paths" if files.ignored(path) else opted_out.get(pin.span.line):
-                pin = replace(pin, skip=Skip(reason))
+                pin = replace(pin, version="", skip=Skip(NotOurs.SECRET))
+            elif files.ignored(path):
+                pin = replace(pin, skip=Skip(NotOurs.IGNORED_PATH))
+            elif pin.span.line in opted_out:
+                pin = replace(pin, skip=opted_out[pin.span.line])
             pins.append(pin)
     return tuple(pins)
 
 
-def _sight(find: Find) -> _Sighting | None:
-    use, version, digest = find.use, find.version.strip() if find.version else None, find.digest
-    if version and not digest and (at := version.value.find("@sha256:")) > 0:
-        version, digest = version.slice(0, at), version.slice(at + 1)
-    span, prefix = version.span() if version else None, ""
-    if version and not span and (lead := re.match(r"[v~^]+", version.value)):
-        span, prefix = version.slice(lead.end()).span(), lead[0]
-    skip = use.skip or _fault(use, version, span, digest)
+def _opt_outs(file: File, lines: Set[int]) -> dict[int, Skip]:
+    return {line: skip for each in FORMATS for line, skip in each.opt_outs(file, lines).items()}
+
+
+def _locate(find: Find) -> _Located | None:
+    version, digest = _version_and_digest(find)
+    span, prefix = _span_and_prefix(version)
+    skip = find.use.skip or _fault(find.use, version, span, digest)
+    if not span and not find.use.dormant:
+        span = _point_at(version) or _point_at(find.anchor)
     if not span:
-        run = next((text.runs[0] for text in (version, find.anchor) if text and text.runs), None)
-        if use.dormant or not run:
-            return None
-        span, prefix = Span(run.file.path, run.offset, run.offset, run.file.line_at(run.offset)), ""
+        return None
     via = version.runs[-1].via if version and version.runs else ()
-    chain = tuple(dict.fromkeys((*use.chain, *via, Step(span.file, span.line, "the version"))))
-    use = replace(use, skip=skip, chain=tuple(step for step in chain if step.file))
-    return _Sighting(use, span, readable(version.value) if version else "", prefix, digest.span() if digest else None)
+    steps = dict.fromkeys((*find.use.chain, *via, Step(span.file, span.line, "the version")))
+    return _Located(
+        use=replace(find.use, skip=skip, chain=tuple(step for step in steps if step.file)),
+        span=span,
+        version=readable(version.value) if version else "",
+        prefix=prefix,
+        digest=digest.span() if digest else None,
+        is_fallback=find.is_fallback,
+    )
+
+
+def _version_and_digest(find: Find) -> tuple[Text | None, Text | None]:
+    """A digest may stand in the version's own field, as in `1.2.3@sha256:…`."""
+    if not find.version:
+        return None, find.digest
+    version = find.version.strip()
+    at = version.value.find("@sha256:")
+    if at > 0 and not find.digest:
+        return version.slice(0, at), version.slice(at + 1)
+    return version, find.digest
+
+
+def _span_and_prefix(version: Text | None) -> tuple[Span | None, str]:
+    """Where the version is written, and what of it stands elsewhere, as the `v` of `v${VERSION}` does."""
+    if not version:
+        return None, ""
+    if span := version.span():
+        return span, ""
+    lead = re.match(r"[v~^]+", version.value)
+    if lead and (span := version.slice(lead.end()).span()):
+        return span, lead[0]
+    return None, ""
+
+
+def _point_at(text: Text | None) -> Span | None:
+    """An empty span, for a pin that has no text to edit."""
+    if not text or not text.runs:
+        return None
+    first = text.runs[0]
+    return Span(first.file.path, first.offset, first.offset, first.file.line_at(first.offset))
 
 
 def _fault(use: Use, version: Text | None, span: Span | None, digest: Text | None) -> Skip | None:
+    versioning = VERSIONINGS[use.version_field.scheme]
     if not version or not version.value:
-        return Skip("it is pinned by a digest with no tag" if digest else "it has no version, so it follows the newest")
+        return Skip(NotOurs.DIGEST_ONLY if digest else NotOurs.NO_VERSION)
     if version.unknown:
-        return Skip(f"the version depends on {version.unknown}", uncertain=True)
-    if fault := use.reading.fault(version.value):
-        return Skip(fault)
-    if not span and re.fullmatch(r"[\d.]+", version.value) and not published(version.value):
-        return Skip(f"the version is read as the number {version.value}; quote it")
+        return Skip.of(CannotTell.UNKNOWN_PART, part="the version", cause=version.unknown)
+    if fault := _form_fault(use.version_field, version.value):
+        return fault
+    if not span and re.fullmatch(r"[\d.]+", version.value) and not versioning.parse_published(version.value):
+        return Skip.of(NotOurs.READ_AS_NUMBER, text=version.value)
     if not span:
-        return Skip("the version is put together from several pieces or written with escapes")
-    if digest and (not digest.span() or not published(version.value)):
-        return Skip("its digest is computed or stands beside a range, so the two cannot move together")
+        return Skip(NotOurs.IN_PIECES)
+    if digest and (not digest.span() or not versioning.parse_published(version.value)):
+        return Skip(NotOurs.FIXED_DIGEST)
     return None
 
 
-def _pin(key: str, sightings: list[_Sighting], files: Files) -> Pin:
-    # A field that a format understands says more than a marker beside it, and a deployed use more than a dormant one.
-    def rank(sighting: _Sighting) -> tuple[bool, ...]:
-        use = sighting.use
-        shelved = any(files.ignored(step.file) for step in use.chain if step.deploys)
-        return (use.kind == markers.KIND, use.dormant, shelved, use.skip is not None and not use.skip.uncertain)
+def _form_fault(version_field: VersionField, text: str) -> Skip | None:
+    versioning = VERSIONINGS[version_field.scheme]
+    if version_field.tag_filter and not patterns.is_valid(version_field.tag_filter):
+        return Skip(NotOurs.BAD_TAG_FILTER)
+    if versioning.parse_published(text):
+        return None
+    if not version_field.ranges or (version_field.partial_is_tag and versioning.parse(text)):
+        return Skip.of(NotOurs.PARTIAL_TAG, text=text)
+    return None if versioning.parse_range(text) else Skip.of(NotOurs.NOT_A_VERSION, text=text)
 
-    marked = [sighting for sighting in sightings if sighting.use.kind == markers.KIND]
-    movable = [sighting for sighting in sightings if not sighting.use.skip or sighting.use.skip.uncertain]
-    best = min(map(rank, movable or sightings))
-    kept = [sighting for sighting in movable or sightings if rank(sighting) == best]
-    if marked and all(sighting.use.skip for sighting in kept):
-        kept = marked
-    elif best[1]:  # Detours try unlikely combinations: one that resolves is enough.
-        kept = [sighting for sighting in kept if not sighting.use.skip] or kept
+
+def _pin(path: str, place: NamedPlace, all_located: list[_Located], files: Files) -> Pin:
+    kept = _most_telling(all_located, files)
     first = kept[0]
-    skip = next((sighting.use.skip for sighting in kept if sighting.use.skip), None)
-    if not skip and len({(sighting.span, sighting.prefix, sighting.digest) for sighting in kept}) > 1:
-        skip = Skip("its uses differ in prefix or digest, so no one edit suits them all")
-    # Deployed uses that compare equal may still differ in their values, and each must be reviewed.
-    uses = tuple(sighting.use for sighting in kept)
-    if first.use.dormant:
+    skip = next((located.use.skip for located in kept if located.use.skip), None)
+    if not skip and len({(located.span, located.prefix, located.digest) for located in kept}) > 1:
+        skip = Skip(NotOurs.USES_DIFFER)
+    uses = tuple(located.use for located in kept)
+    if first.use.dormant:  # Deployed uses that compare equal may differ in their values, and each must be reviewed.
         uses = tuple(dict.fromkeys(uses))
-    return Pin(key, first.span, first.version, uses, first.prefix, first.digest, skip)
+    return Pin(
+        key=pin_key(path, place.document, place.key_path, place.occurrence),
+        span=first.span,
+        version=first.version,
+        uses=uses,
+        prefix=first.prefix,
+        digest=first.digest,
+        has_room_for_digest=all(
+            use.digest_goes_beside and place.key_path.endswith(use.digest_goes_beside) for use in uses
+        ),
+        skip=skip,
+    )
+
+
+class _Rank(NamedTuple):
+    """The lowest says most about a pin."""
+
+    is_fallback: bool
+    is_dormant: bool
+    is_deployed_by_an_ignored_file: bool
+
+
+def _most_telling(all_located: list[_Located], files: Files) -> list[_Located]:
+    def rank(located: _Located) -> _Rank:
+        is_ignored = any(files.ignored(step.file) for step in located.use.chain if step.deploys)
+        return _Rank(
+            is_fallback=located.is_fallback, is_dormant=located.use.dormant, is_deployed_by_an_ignored_file=is_ignored
+        )
+
+    if len(all_located) == 1:
+        return all_located
+    candidates = [each for each in all_located if not each.use.skip or each.use.skip.uncertain] or all_located
+    best = min(map(rank, candidates))
+    kept = [each for each in candidates if rank(each) == best]
+    unskipped = [each for each in kept if not each.use.skip]
+    if not unskipped:
+        return [each for each in all_located if each.is_fallback] or kept
+    return unskipped if best.is_dormant else kept  # Detours try unlikely combinations: one that resolves is enough.

@@ -6,18 +6,21 @@ import hmac
 import threading
 from collections.abc import Iterable
 from http import HTTPStatus
-from typing import Any
+from typing import Any, NamedTuple
 from wsgiref.types import StartResponse, WSGIEnvironment
 
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from waitress.server import create_server
 
-from updatebot.errors import ConfigError
 from updatebot.report.page import CONTENT_SECURITY_POLICY, page
-from updatebot.service.loop import Service
+from updatebot.service.service import Service
+from updatebot.support.errors import ConfigError
 
-Answer = tuple[int, str, bytes]
-_TEXT = "text/plain; charset=utf-8"
+
+class _Reply(NamedTuple):
+    status: HTTPStatus
+    body: bytes
+    content_type: str = "text/plain; charset=utf-8"
 
 
 def listen(service: Service, address: str) -> str:
@@ -32,7 +35,9 @@ def listen(service: Service, address: str) -> str:
     except (OSError, ValueError) as error:
         raise ConfigError(f"cannot listen on {address}: {error}; choose another address with --listen") from None
     threading.Thread(target=server.run, daemon=True).start()
-    return f"{server.effective_host}:{server.effective_port}" if hasattr(server, "effective_port") else address
+    if not hasattr(server, "effective_port"):  # It listens on several sockets.
+        return address
+    return f"{server.effective_host}:{server.effective_port}"
 
 
 class Routes:
@@ -40,36 +45,50 @@ class Routes:
         self._service = service
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        status, content_type, body = self._answer(environ)
-        headers = {"Content-Type": content_type, "Content-Length": str(len(body)), "X-Content-Type-Options": "nosniff"}
-        headers["Content-Security-Policy"] = CONTENT_SECURITY_POLICY
-        start_response(f"{status} {HTTPStatus(status).phrase}", list(headers.items()))
-        return [] if environ["REQUEST_METHOD"] == "HEAD" else [body]
+        reply = self._answer(environ)
+        headers = [
+            ("Content-Type", reply.content_type),
+            ("Content-Length", str(len(reply.body))),
+            ("X-Content-Type-Options", "nosniff"),
+            ("Content-Security-Policy", CONTENT_SECURITY_POLICY),
+        ]
+        start_response(f"{reply.status.value} {reply.status.phrase}", headers)
+        return [] if environ["REQUEST_METHOD"] == "HEAD" else [reply.body]
 
-    def _answer(self, environ: WSGIEnvironment) -> Answer:
-        service, path, method = self._service, environ["PATH_INFO"], environ["REQUEST_METHOD"]
+    def _answer(self, environ: WSGIEnvironment) -> _Reply:
+        path = environ["PATH_INFO"]
+        method = environ["REQUEST_METHOD"]
         if path == "/run":
-            return self._trigger(method, environ.get("HTTP_AUTHORIZATION", ""))
-        if path not in ("/", "/healthz", "/metrics"):
-            return 404, _TEXT, b"The routes are /, /healthz, /metrics and POST /run.\n"
+            return self._request_run(method, environ.get("HTTP_AUTHORIZATION", ""))
+        pages = {"/": self._fleet_page, "/healthz": self._health, "/metrics": self._metrics}
+        if path not in pages:
+            return _Reply(HTTPStatus.NOT_FOUND, b"The routes are /, /healthz, /metrics and POST /run.\n")
         if method not in ("GET", "HEAD"):
-            return 405, _TEXT, b"Use GET.\n"
-        if path == "/healthz":
-            return (503, _TEXT, b"Runs have stalled.\n") if service.is_stalled else (200, _TEXT, b"ok\n")
-        if path == "/metrics":
-            return 200, CONTENT_TYPE_LATEST, generate_latest(service.metrics.registry)
-        return 200, "text/html; charset=utf-8", page(service.rows, service.errors, service.last_run).encode()
+            return _Reply(HTTPStatus.METHOD_NOT_ALLOWED, b"Use GET.\n")
+        return pages[path]()
 
-    def _trigger(self, method: str, authorization: str) -> Answer:
+    def _fleet_page(self) -> _Reply:
+        html = page(self._service.rows, self._service.errors, self._service.last_run)
+        return _Reply(HTTPStatus.OK, html.encode(), content_type="text/html; charset=utf-8")
+
+    def _health(self) -> _Reply:
+        if self._service.is_stalled:
+            return _Reply(HTTPStatus.SERVICE_UNAVAILABLE, b"Runs have stalled.\n")
+        return _Reply(HTTPStatus.OK, b"ok\n")
+
+    def _metrics(self) -> _Reply:
+        return _Reply(HTTPStatus.OK, generate_latest(self._service.metrics.registry), content_type=CONTENT_TYPE_LATEST)
+
+    def _request_run(self, method: str, authorization: str) -> _Reply:
         try:
-            expected = self._service.config.trigger_secret()
+            secret = self._service.config.trigger_secret()
         except ConfigError:
-            expected = ""
-        if not expected:
-            return 404, _TEXT, b"POST /run is off; set trigger_secret_env to turn it on.\n"
+            secret = ""
+        if not secret:
+            return _Reply(HTTPStatus.NOT_FOUND, b"POST /run is off; set trigger_secret_env to turn it on.\n")
         if method != "POST":
-            return 405, _TEXT, b"Use POST.\n"
-        if not hmac.compare_digest(authorization.encode("latin-1"), f"Bearer {expected}".encode()):
-            return 401, _TEXT, b"Send the secret as `Authorization: Bearer SECRET`.\n"
-        self._service.requested.set()
-        return 202, _TEXT, b"A run is queued.\n"
+            return _Reply(HTTPStatus.METHOD_NOT_ALLOWED, b"Use POST.\n")
+        if not hmac.compare_digest(authorization.encode("latin-1"), f"Bearer {secret}".encode()):
+            return _Reply(HTTPStatus.UNAUTHORIZED, b"Send the secret as `Authorization: Bearer SECRET`.\n")
+        self._service.scheduler.request_run()
+        return _Reply(HTTPStatus.ACCEPTED, b"A run is queued.\n")

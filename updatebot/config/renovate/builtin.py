@@ -5,15 +5,20 @@ from __future__ import annotations
 import re
 from typing import Any
 
-Config = dict[str, Any]
+RenovateConfig = dict[str, Any]
 
 
-def _rule(**fields: Any) -> Config:
-    return {"packageRules": [fields]}
+def _rule(rule: RenovateConfig) -> RenovateConfig:
+    return {"packageRules": [rule]}
+
+
+def _capitalized(name: str) -> str:
+    """`str.capitalize` would lower the rest."""
+    return name[0].upper() + name[1:]
 
 
 _MERGE = {"automerge": True}
-_SMALL = ["minor", "patch"]
+_NON_MAJOR = ["minor", "patch"]
 _NOT_SOURCES = ("bower_components", "vendor", "examples", "__tests__", "test", "tests", "__fixtures__")
 _SCHEDULES = {
     "daily": ["* 0-3 * * *"],
@@ -28,17 +33,17 @@ _SCHEDULES = {
     "nonOfficeHours": ["* 0-4,22-23 * * 1-5", "* * * * 0,6"],
 }
 
-PRESETS: dict[str, Config] = {
+PRESETS: dict[str, RenovateConfig] = {
     "config:recommended": {"extends": [":dependencyDashboard", ":ignoreModulesAndTests"]},
     "config:base": {"extends": ["config:recommended"]},
     "config:best-practices": {"extends": ["config:recommended", "docker:pinDigests"]},
-    "docker:pinDigests": _rule(matchDatasources=["docker"], matchManagers=["flux"], pinDigests=True),
-    "docker:disableMajor": _rule(matchDatasources=["docker"], matchUpdateTypes=["major"], enabled=False),
-    "docker:enableMajor": _rule(matchDatasources=["docker"], matchUpdateTypes=["major"], enabled=True),
-    "group:all": {**_rule(groupName="all dependencies"), "separateMajorMinor": False},
-    "group:allNonMajor": _rule(matchUpdateTypes=_SMALL, groupName="all non-major dependencies"),
-    "security:only-security-updates": {"extends": ["config:recommended"], **_rule(enabled=False)},
-    ":approveMajorUpdates": _rule(matchUpdateTypes=["major"], dependencyDashboardApproval=True),
+    "docker:pinDigests": _rule({"matchDatasources": ["docker"], "matchManagers": ["flux"], "pinDigests": True}),
+    "docker:disableMajor": _rule({"matchDatasources": ["docker"], "matchUpdateTypes": ["major"], "enabled": False}),
+    "docker:enableMajor": _rule({"matchDatasources": ["docker"], "matchUpdateTypes": ["major"], "enabled": True}),
+    "group:all": {**_rule({"groupName": "all dependencies"}), "separateMajorMinor": False},
+    "group:allNonMajor": _rule({"matchUpdateTypes": _NON_MAJOR, "groupName": "all non-major dependencies"}),
+    "security:only-security-updates": {"extends": ["config:recommended"], **_rule({"enabled": False})},
+    ":approveMajorUpdates": _rule({"matchUpdateTypes": ["major"], "dependencyDashboardApproval": True}),
     ":assignee": {"assignees": ["{{arg0}}"]},
     ":reviewer": {"reviewers": ["{{arg0}}"]},
     ":assignAndReview": {"assignees": ["{{arg0}}"], "reviewers": ["{{arg0}}"]},
@@ -46,7 +51,9 @@ PRESETS: dict[str, Config] = {
     ":automergeMajor": _MERGE,
     ":automergeMinor": {"minor": _MERGE, "patch": _MERGE},
     ":automergePatch": {"patch": _MERGE, "separateMinorPatch": True},
-    ":automergeStableNonMajor": _rule(matchCurrentVersion="!/^0/", matchUpdateTypes=_SMALL, automerge=True),
+    ":automergeStableNonMajor": _rule(
+        {"matchCurrentVersion": "!/^0/", "matchUpdateTypes": _NON_MAJOR, "automerge": True}
+    ),
     ":automergeDisabled": {"automerge": False},
     ":automergeRequireAllStatusChecks": {"ignoreTests": False},
     ":skipStatusChecks": {"ignoreTests": True},
@@ -68,8 +75,8 @@ PRESETS: dict[str, Config] = {
     ":label": {"labels": ["{{arg0}}"]},
     ":labels": {"labels": ["{{arg0}}", "{{arg1}}"]},
     ":pinVersions": {"rangeStrategy": "pin"},
-    ":pinAllExceptPeerDependencies": _rule(rangeStrategy="pin"),
-    ":preserveSemverRanges": _rule(rangeStrategy="replace"),
+    ":pinAllExceptPeerDependencies": _rule({"rangeStrategy": "pin"}),
+    ":preserveSemverRanges": _rule({"rangeStrategy": "replace"}),
     ":pinDigestsDisabled": {"pinDigests": False},
     ":semanticCommits": {"semanticCommits": "enabled"},
     ":semanticCommitsDisabled": {"semanticCommits": "disabled"},
@@ -83,7 +90,7 @@ PRESETS: dict[str, Config] = {
     ":separateMultipleMinorReleases": {"separateMultipleMinor": True},
     ":timezone": {"timezone": "{{arg0}}"},
     **{f"schedule:{name}": {"schedule": crons} for name, crons in _SCHEDULES.items()},
-    **{f"schedule:automerge{name[0].upper()}{name[1:]}": {"automergeSchedule": at} for name, at in _SCHEDULES.items()},
+    **{f"schedule:automerge{_capitalized(name)}": {"automergeSchedule": crons} for name, crons in _SCHEDULES.items()},
 }
 
 # These change nothing about which chart goes to which version, or when.

@@ -1,4 +1,4 @@
-"""Put a policy together in the order in which Renovate applies its options, and account for all that is left out.
+"""Put a policy together from Renovate's options, and account for all that is left out.
 
 It never widens. A rule is carried only with all its conditions, and where a restriction cannot be carried, automerge is
 turned off for all that the restriction may have covered.
@@ -6,44 +6,49 @@ turned off for all that the restriction may have covered.
 
 from __future__ import annotations
 
-import re
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from enum import StrEnum
+from typing import NamedTuple
 
 from updatebot.config.operator import Author
-from updatebot.config.renovate import files, top_level
-from updatebot.config.renovate.builtin import Config
-from updatebot.config.renovate.evidence import Evidence
-from updatebot.config.renovate.presets import PLACE, as_list
-from updatebot.config.renovate.selectors import KINDS, MatchData, Scope, is_literal, is_selector
+from updatebot.config.renovate import blocks, files, top_level
+from updatebot.config.renovate.blocks import OptionBlock
+from updatebot.config.renovate.builtin import RenovateConfig
+from updatebot.config.renovate.inventory import Inventory
+from updatebot.config.renovate.presets import PLACE
+from updatebot.config.renovate.selectors import MatchData, RuleScope, is_literal, is_selector
 from updatebot.config.renovate.settings import NotCarried, SettingsData, carried, restrictions
-from updatebot.outside import one_line
-from updatebot.versions import LEVELS
+from updatebot.versioning.version import LEVELS
 
 _NOT_SETTINGS = ("$schema", "description", "ignorePresets", "packageRules", PLACE, *LEVELS)
 _OTHER_UPDATES = ("pin", "pinDigest", "digest", "lockFileMaintenance", "rollback", "replacement")
-_OPTIONS_THAT_ARE_OBJECTS = ("force", "postUpgradeTasks", "docker", "group", "registryAliases")
-_MAX_NAME = 100
+_EVERY_CHART: MatchData = {}
+
+
+class RuleFate(StrEnum):
+    """What became of one of the `packageRules`."""
+
+    CARRIED = "carried"
+    CARRIED_IN_PART = "carried in part"
+    NOT_CARRIED = "not carried"
+    NOT_ABOUT_CHARTS = "not about charts"
+    KEPT_FOR_LATER = "kept for charts that are added later"
 
 
 @dataclass
-class Import:
+class Conversion:
     policy: SettingsData = field(default_factory=dict)
-    unmerged: list[str] = field(default_factory=list)  # Where automerge was not carried, and why.
-    left: list[str] = field(default_factory=list)  # What bears on charts, and was not carried.
+    automerge_lost: list[str] = field(default_factory=list)  # For which charts, and why.
+    not_carried: list[str] = field(default_factory=list)  # Of what bears on charts.
     unrelated: list[str] = field(default_factory=list)
-    tally: Counter[str] = field(default_factory=Counter)  # What became of the `packageRules`.
+    fates: Counter[RuleFate] = field(default_factory=Counter)
 
 
-class _Block(NamedTuple):
-    """Options, with all the conditions under which they hold."""
-
-    label: str
-    options: Config
-    conditions: tuple[Config, ...]
-    name: str = ""
+class _Translation(NamedTuple):
+    settings: SettingsData
+    lost_restrictions: list[str]
+    not_carried: list[str]  # Lines for the user, on restrictions and on harmless options.
 
 
 class _Guard(NamedTuple):
@@ -51,192 +56,190 @@ class _Guard(NamedTuple):
 
     name: str
     matches: list[MatchData]
-    message: str = ""  # If the cause is not that `name` cannot be carried.
+    never_read: bool = False  # `name` is of charts that Renovate does not read, and not of a lost restriction.
 
 
-def convert(config: Config, evidence: Evidence, author: Author) -> Import:
+def convert(config: RenovateConfig, inventory: Inventory, author: Author) -> Conversion:
     """`config` has its presets resolved."""
-    return _Converter(evidence).run(config, author)
+    return _Converter(inventory).run(config, author)
 
 
 class _Converter:
-    def __init__(self, evidence: Evidence) -> None:
-        self._evidence, self._result = evidence, Import()
+    def __init__(self, inventory: Inventory) -> None:
+        self._inventory = inventory
+        self._result = Conversion()
         self._rules: list[SettingsData] = []
         self._guards: list[_Guard] = []
-        self._dropped_a_grant = False
+        self._dropped_an_automerge = False
 
-    def run(self, config: Config, author: Author) -> Import:
-        managers = {name: config[key] for key in config if (name := _manager(key)) and isinstance(config[key], dict)}
-        others = [key for key, value in config.items() if _is_another_block(key, value)]
-        if others:
-            self._result.unrelated.append(f"{', '.join(others)}: these are for other managers and kinds of update")
-        own = {key: value for key, value in config.items() if not _manager(key) and key not in (*others, *files.KEYS)}
-        policy, rest = top_level.settings(own, author)
-        settings, lost = self._settings("", rest)
-        self._guards += [_Guard(cause, [{}]) for cause in lost]
+    def run(self, config: RenovateConfig, author: Author) -> Conversion:
+        if unrelated := blocks.unrelated_keys(config):
+            self._result.unrelated.append(f"{', '.join(unrelated)}: these are for other managers and kinds of update")
+        policy = self._top_level(config, author)
+        for block in blocks.blocks_of(config):
+            fate = self._add(block)
+            if block.is_package_rule:
+                self._result.fates[fate] += 1
 
-        for block in _blocks(config, managers):
-            outcome = self._add(block)
-            if PLACE in block.options:
-                self._result.tally[outcome] += 1
-        ignore_paths, ignoring = files.ignored(config, managers, self._evidence)
-        for label, conditions in ignoring:
-            self._add(_Block(label, {"enabled": False}, conditions, name=label))
-        self._guards += [_Guard(name, [match], f"for {name}") for name, match in files.unread(managers, self._evidence)]
+        managers = blocks.manager_options(config)
+        ignore_paths, exclusions = files.ignored(config, managers, self._inventory)
+        if ignore_paths:
+            policy["ignore_paths"] = ignore_paths
+        for each in exclusions:
+            self._add(OptionBlock(each.label, {"enabled": False}, each.conditions, name=each.label))
+        for name, match in files.never_read(managers, self._inventory):
+            self._guards.append(_Guard(name, [match], never_read=True))
 
-        policy |= settings | ({"ignore_paths": ignore_paths} if ignore_paths else {})
         self._guard_automerge(policy)
         if any(each.get("approval") for each in (policy, *self._rules)):
             policy["dashboard"] = True  # That is where approvals are given.
-        self._result.policy = {"version": 1, **policy, **({"rules": self._rules} if self._rules else {})}
+        if self._rules:
+            policy["rules"] = self._rules
+        self._result.policy = {"version": 1, **policy}
         return self._result
 
-    def _settings(self, label: str, options: Config) -> tuple[SettingsData, list[str]]:
-        """What can be carried, and the restrictions that cannot."""
-        settings: SettingsData = {}
-        lost: list[str] = []
-        reasons: dict[str, list[str]] = {}
-        # The smaller step comes last, and wins.
-        for key in sorted(options, key=lambda key: key == "separateMultipleMinor"):
-            if key in _NOT_SETTINGS or key in _OTHER_UPDATES or is_selector(key):
-                continue
-            try:
-                settings |= carried(key, options[key])
-            except NotCarried as error:
-                reasons.setdefault(str(error), []).append(key)
-                if error.restricts:
-                    lost.append(f"{key} in {label}" if label else key)
-        prefix = f"{label}: " if label else ""
-        self._result.left += [f"{prefix}{', '.join(keys)}: {reason}" for reason, keys in reasons.items()]
-        return settings, lost
+    def _top_level(self, config: RenovateConfig, author: Author) -> SettingsData:
+        policy, rest = top_level.settings(blocks.top_level_options(config), author)
+        translation = _translate("", rest)
+        self._result.not_carried += translation.not_carried
+        self._guards += [_Guard(name, [_EVERY_CHART]) for name in translation.lost_restrictions]
+        return policy | translation.settings
 
-    def _add(self, block: _Block) -> str:
-        """Return what became of it."""
-        scope = Scope.of(*block.conditions)
-        names = scope.wanted_names
-        names_images = names and all(is_literal(name) and self._evidence.is_image(name) for name in names)
-        if reason := scope.why_not_charts or ("it names images" if names_images else None):
+    def _add(self, block: OptionBlock) -> RuleFate:
+        scope = RuleScope.of(*block.conditions)
+        if reason := self._why_not_charts(scope):
             self._result.unrelated.append(f"{block.label}: {reason}")
-            return "not about charts"
-        noted = len(self._result.left)
-        settings, lost = self._settings(block.label, block.options)
-        settings = self._for_scope(block, settings, scope)
-        held_back = restrictions(settings)
+            return RuleFate.NOT_ABOUT_CHARTS
+        translation = _translate(block.label, block.options)
+        if scope.levels != set(LEVELS):
+            self._limit_to_levels(block, translation, scope.levels)
         if scope.unknown:
-            self._result.left[noted:] = [f"{block.label}: {reason}" for reason in scope.unknown]
-            if lost or held_back:
-                self._lose(block, scope, in_place=not lost and list(held_back) == ["automerge"])
-            return "not carried"
-        self._guards += [_Guard(cause, scope.matches()) for cause in lost]
-        if lost and settings.get("automerge") in LEVELS:
-            self._dropped_a_grant = True
+            self._leave_out(block, translation, scope)
+            return RuleFate.NOT_CARRIED
+        return self._carry(block, translation, scope)
+
+    def _why_not_charts(self, scope: RuleScope) -> str | None:
+        if scope.why_not_charts:
+            return scope.why_not_charts
+        names = scope.wanted_names
+        if names and all(is_literal(name) and self._inventory.is_image(name) for name in names):
+            return "it names images"
+        return None
+
+    def _limit_to_levels(self, block: OptionBlock, translation: _Translation, levels: set[str]) -> None:
+        settings = translation.settings
+        if settings.get("automerge") == "major":
+            settings["automerge"] = max(levels, key=LEVELS.index)
+        if settings.get("ignore") is not False:
+            return
+        # Renovate looks up nothing for a package that is off, so a rule for some levels cannot turn it on again.
+        ignoring = [rule.get("match", {}) for rule in self._rules if rule.get("ignore")]
+        some_levels_are_off = any("level" in match for match in ignoring)
+        a_package_is_off = any("level" not in match for match in ignoring)
+        if a_package_is_off or not some_levels_are_off:
+            del settings["ignore"]
+        if a_package_is_off and some_levels_are_off:
+            translation.not_carried.append(f"{block.label}: enabled: it would also undo a rule for all levels")
+
+    def _leave_out(self, block: OptionBlock, translation: _Translation, scope: RuleScope) -> None:
+        """For a block with a condition that cannot be carried."""
+        self._result.not_carried += [f"{block.label}: {reason}" for reason in scope.unknown]
+        restricting = restrictions(translation.settings)
+        if translation.lost_restrictions or restricting.keys() - {"automerge"}:
+            self._guards.append(_Guard(block.label, scope.matches()))
+        elif restricting:
+            # A later rule overrides `automerge: false` in Renovate, so ours stands in its place and not at the end.
+            for match in scope.matches():
+                self._emit(f"not carried: {block.label}", match, {"automerge": "none"})
+            self._guards.append(_Guard(block.label, matches=[]))  # So that the loss is still reported.
+
+    def _carry(self, block: OptionBlock, translation: _Translation, scope: RuleScope) -> RuleFate:
+        settings = translation.settings
+        restricting = restrictions(settings)
+        self._guards += [_Guard(name, scope.matches()) for name in translation.lost_restrictions]
+        if translation.lost_restrictions and _automerges(settings):
+            self._dropped_an_automerge = True
             del settings["automerge"]
 
-        matches = scope.matches()
-        is_grant = settings.get("automerge") in LEVELS or settings.get("automerge_without_checks") is True
-        here = [match for match in scope.matches(for_a_grant=is_grant) if self._is_here(match)]
+        allows_merging = _automerges(settings) or settings.get("automerge_without_checks") is True
+        here = [match for match in scope.matches(only_certain=allows_merging) if self._is_here(match)]
         for match in here:
             self._emit(block.name, match, settings)
-        for match in (match for match in matches if match not in here):
-            self._emit(block.name, match, held_back)
-        if not here and not held_back:
-            self._result.left[noted:] = []
-            self._result.unrelated.append(f"{block.label}: no chart in this repository matches it")
-            return "not about charts"
-        if len(self._result.left) > noted:
-            return "carried in part" if settings else "not carried"
-        return "carried" if here else "kept for charts that are added later"
-
-    def _for_scope(self, block: _Block, settings: SettingsData, scope: Scope) -> SettingsData:
-        if scope.levels == set(LEVELS):
-            return settings
-        if settings.get("automerge") == "major":
-            settings["automerge"] = max(scope.levels, key=("patch", "minor", "major").index)
-        # Renovate looks up nothing for a package that is off, so a rule for some levels cannot turn it on again.
-        if settings.get("ignore") is False:
-            ignoring = ["level" in rule.get("match", {}) for rule in self._rules if rule.get("ignore")]
-            if not ignoring or not all(ignoring):
-                del settings["ignore"]
-            if any(ignoring) and not all(ignoring):
-                self._result.left.append(f"{block.label}: enabled: it would also undo a rule for all levels")
-        return settings
-
-    def _lose(self, block: _Block, scope: Scope, in_place: bool) -> None:
-        """A later rule overrides `automerge: false`, as it does in Renovate. It overrides no other restriction."""
-        if not in_place:
-            self._guards.append(_Guard(block.label, scope.matches()))
-            return
         for match in scope.matches():
-            self._emit(f"not carried: {block.label}", match, {"automerge": "none"})
-        self._guards.append(_Guard(block.label, []))
+            if match not in here:
+                self._emit(block.name, match, restricting)
+
+        if not here and not restricting:
+            self._result.unrelated.append(f"{block.label}: no chart in this repository matches it")
+            return RuleFate.NOT_ABOUT_CHARTS
+        if translation.not_carried:
+            self._result.not_carried += translation.not_carried
+            return RuleFate.CARRIED_IN_PART if settings else RuleFate.NOT_CARRIED
+        return RuleFate.CARRIED if here else RuleFate.KEPT_FOR_LATER
 
     def _is_here(self, match: MatchData) -> bool:
         """Where the scan has found nothing at all, it is no evidence against a rule."""
-        return not self._evidence.uses or self._evidence.has_chart(match)
+        return not self._inventory.uses or self._inventory.has_chart(match)
 
     def _emit(self, name: str, match: MatchData, settings: SettingsData) -> None:
         if not settings:
             return
-        rule = {"name": name, "match": match, **settings}
+        rule: SettingsData = {}
+        if name:
+            rule["name"] = name
+        if match:
+            rule["match"] = match
+        rule |= settings
         if not self._is_here(match):
             rule["may_match_nothing"] = True
-        self._rules.append({key: value for key, value in rule.items() if value or key in settings})
+        self._rules.append(rule)
 
     def _guard_automerge(self, policy: SettingsData) -> None:
-        holders = [policy, *self._rules]
-        if not self._dropped_a_grant and not any(each.get("automerge") in LEVELS for each in holders):
+        if not self._dropped_an_automerge and not any(map(_automerges, (policy, *self._rules))):
             return
-        if causes := [guard.name for guard in self._guards if {} in guard.matches]:
-            self._result.unmerged += [f"for any chart, as {cause} cannot be carried" for cause in causes]
-            for each in holders:
-                each.pop("automerge", None)
-            self._rules = [rule for rule in self._rules if rule.keys() - {"name", "match", "may_match_nothing"}]
+        for_every_chart = [guard for guard in self._guards if _EVERY_CHART in guard.matches]
+        if for_every_chart:
+            for guard in for_every_chart:
+                self._result.automerge_lost.append(f"for any chart, as {guard.name} cannot be carried")
+            self._remove_automerge(policy)
             return
-        for name, matches, message in self._guards:
-            which = "the charts" if not matches or any(map(self._is_here, matches)) else "any later chart"
-            self._result.unmerged.append(message or f"for {which} that {name} may cover, as it cannot be carried")
-            for match in matches:
-                self._emit(name if message else f"not carried: {name}", match, {"automerge": "none"})
+        for guard in self._guards:
+            self._result.automerge_lost.append(self._explain(guard))
+            name = guard.name if guard.never_read else f"not carried: {guard.name}"
+            for match in guard.matches:
+                self._emit(name, match, {"automerge": "none"})
+
+    def _remove_automerge(self, policy: SettingsData) -> None:
+        for each in (policy, *self._rules):
+            each.pop("automerge", None)
+        self._rules = [rule for rule in self._rules if rule.keys() - {"name", "match", "may_match_nothing"}]
+
+    def _explain(self, guard: _Guard) -> str:
+        if guard.never_read:
+            return f"for {guard.name}"
+        only_later = guard.matches and not any(map(self._is_here, guard.matches))
+        charts = "any later chart" if only_later else "the charts"
+        return f"for {charts} that {guard.name} may cover, as it cannot be carried"
 
 
-def _manager(key: str) -> str | None:
-    return "custom.regex" if key == "regex" else key if key in KINDS else None
+def _translate(label: str, options: RenovateConfig) -> _Translation:
+    settings: SettingsData = {}
+    lost_restrictions: list[str] = []
+    keys_by_reason: dict[str, list[str]] = {}
+    # Both this and separateMultipleMajor set `one_at_a_time`. The smaller step comes last, and wins.
+    for key in sorted(options, key=lambda key: key == "separateMultipleMinor"):
+        if key in _NOT_SETTINGS or key in _OTHER_UPDATES or is_selector(key):
+            continue
+        try:
+            settings |= carried(key, options[key])
+        except NotCarried as error:
+            keys_by_reason.setdefault(error.reason, []).append(key)
+            if error.restricts:
+                lost_restrictions.append(f"{key} in {label}" if label else key)
+    prefix = f"{label}: " if label else ""
+    not_carried = [f"{prefix}{', '.join(keys)}: {reason}" for reason, keys in keys_by_reason.items()]
+    return _Translation(settings, lost_restrictions, not_carried)
 
 
-def _is_another_block(key: str, value: Any) -> bool:
-    is_ours = key in LEVELS or key in _OPTIONS_THAT_ARE_OBJECTS or _manager(key)
-    return isinstance(value, dict) and not is_ours
-
-
-def _blocks(config: Config, managers: dict[str, Config]) -> Iterator[_Block]:
-    """A manager's options override the top level's, those for a level override both, and `packageRules` all three."""
-    scopes = [_Block("", config, ())]
-    scopes += [_Block(name, options, ({"matchManagers": [name]},)) for name, options in managers.items()]
-    rules = [
-        _Block(_label(rule), rule, (*scope.conditions, rule), _name(rule))
-        for scope in scopes
-        for rule in as_list(scope.options.get("packageRules"))
-    ]
-    for scope in scopes[1:]:
-        if options := {key: value for key, value in scope.options.items() if key not in files.KEYS}:
-            yield scope._replace(options=options)
-    for outer in (*scopes, *rules):
-        for level in LEVELS:
-            if isinstance(for_level := outer.options.get(level), dict):
-                label = f"{level} in {outer.label}" if outer.label else level
-                yield _Block(label, for_level, (*outer.conditions, {"matchUpdateTypes": [level]}), outer.name)
-    yield from rules
-
-
-def _name(rule: Config) -> str:
-    """Its description, or of a long one the start."""
-    text = one_line(" ".join(map(str, as_list(rule.get("description")))))
-    if len(text) > _MAX_NAME:
-        text = re.split(r"(?<=\w)\.\s| [-—] ", text)[0]
-    return text if len(text) <= _MAX_NAME else text[:_MAX_NAME].rpartition(" ")[0] + " …"
-
-
-def _label(rule: Config) -> str:
-    name = _name(rule)
-    return f"{rule[PLACE]} ({name})" if name else str(rule[PLACE])
+def _automerges(settings: SettingsData) -> bool:
+    return settings.get("automerge") in LEVELS

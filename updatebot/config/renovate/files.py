@@ -4,60 +4,77 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
-from updatebot.config.renovate.builtin import Config
-from updatebot.config.renovate.evidence import Evidence
+from updatebot.config.renovate.builtin import RenovateConfig
+from updatebot.config.renovate.inventory import Inventory
 from updatebot.config.renovate.presets import as_list
-from updatebot.config.renovate.selectors import KINDS, MatchData, Scope, is_literal, managers_among
+from updatebot.config.renovate.selectors import KINDS, MatchData, RuleScope, is_literal, managers_among
 
 KEYS = ("enabled", "enabledManagers", "ignoreDeps", "ignorePaths", "includePaths", "managerFilePatterns", "fileMatch")
-
-Ignoring = tuple[str, tuple[Config, ...]]  # What to call it, and the conditions under which a chart is ignored.
 
 _WHOLE_FOLDER = re.compile(r"(\*\*/)?([\w.-]+/)+\*\*")  # A glob that means the same in .gitignore.
 
 
-def ignored(config: Config, managers: Mapping[str, Config], evidence: Evidence) -> tuple[list[str], list[Ignoring]]:
+class Exclusion(NamedTuple):
+    label: str
+    conditions: tuple[RenovateConfig, ...]  # Under which a chart is ignored.
+
+
+def ignored(
+    config: RenovateConfig, managers: Mapping[str, RenovateConfig], inventory: Inventory
+) -> tuple[list[str], list[Exclusion]]:
     """The `ignore_paths`, and all else that is ignored."""
-    found = list(_ignoring("", config, ()))
+    found = list(_exclusions(config))
     for name, options in managers.items():
-        found += _ignoring(f" of {name}", options, ({"matchManagers": [name]},))
+        found += _manager_exclusions(name, options)
     if enabled := _strings(config.get("enabledManagers")):
-        off = sorted(KINDS.keys() - managers_among(enabled))
-        found += [("enabledManagers", ({"matchManagers": off},))] if off else []
+        disabled = sorted(KINDS.keys() - managers_among(enabled))
+        if disabled:
+            found.append(Exclusion("enabledManagers", ({"matchManagers": disabled},)))
 
     paths = _strings(config.get("ignorePaths"))
     overriding = [f"!{name}" for name, options in managers.items() if "ignorePaths" in options]
     # `ignore_paths` would also take a cluster in those paths out of the review of a chart that is pinned elsewhere.
-    if not overriding and all(map(_WHOLE_FOLDER.fullmatch, paths)) and not evidence.deploys_from(paths):
+    if not overriding and all(map(_WHOLE_FOLDER.fullmatch, paths)) and not inventory.deploys_from(paths):
         return paths, found
     if paths:
-        found.append(("ignorePaths", ({"matchManagers": ["*", *overriding], "matchFileNames": _as_files(paths)},)))
+        condition = {"matchManagers": ["*", *overriding], "matchFileNames": _as_files(paths)}
+        found.append(Exclusion("ignorePaths", (condition,)))
     return [], found
 
 
-def _ignoring(of: str, options: Config, conditions: tuple[Config, ...]) -> Iterator[Ignoring]:
+def _exclusions(options: RenovateConfig) -> Iterator[Exclusion]:
     if options.get("enabled") is False:
-        yield f"enabled{of}", conditions
+        yield Exclusion("enabled", conditions=())
     if names := _strings(options.get("ignoreDeps")):
-        yield f"ignoreDeps{of}", (*conditions, {"matchDepNames": names})
+        yield Exclusion("ignoreDeps", ({"matchDepNames": names},))
     if paths := _strings(options.get("includePaths")):
-        yield f"includePaths{of}", (*conditions, {"matchFileNames": [f"!{path}" for path in paths]})
-    if conditions and (paths := _strings(options.get("ignorePaths"))):
-        yield f"ignorePaths{of}", (*conditions, {"matchFileNames": _as_files(paths)})
+        yield Exclusion("includePaths", ({"matchFileNames": [f"!{path}" for path in paths]},))
 
 
-def unread(managers: Mapping[str, Config], evidence: Evidence) -> Iterator[tuple[str, MatchData]]:
+def _manager_exclusions(manager: str, options: RenovateConfig) -> list[Exclusion]:
+    found = list(_exclusions(options))
+    if paths := _strings(options.get("ignorePaths")):
+        found.append(Exclusion("ignorePaths", ({"matchFileNames": _as_files(paths)},)))
+    only_its_own = {"matchManagers": [manager]}
+    return [Exclusion(f"{each.label} of {manager}", (only_its_own, *each.conditions)) for each in found]
+
+
+def never_read(managers: Mapping[str, RenovateConfig], inventory: Inventory) -> Iterator[tuple[str, MatchData]]:
     """The charts here that Renovate was set up not to read, and so has never merged."""
     for name in ("flux", "argocd"):
         options = managers.get(name, {})
         legacy = [f"/{pattern}/" for pattern in _strings(options.get("fileMatch"))]
-        if read := [*_strings(options.get("managerFilePatterns")), *legacy]:
-            (match,) = Scope.of({"matchManagers": [name], "matchFileNames": [f"!{each}" for each in read]}).matches()
-            if evidence.has_chart(match):
+        read = [*_strings(options.get("managerFilePatterns")), *legacy]
+        if read:
+            not_read = RuleScope.of({"matchManagers": [name], "matchFileNames": [f"!{each}" for each in read]})
+            (match,) = not_read.matches()
+            if inventory.has_chart(match):
                 yield f"the files that Renovate's {name} manager does not read", match
-    if evidence.has_chart(match := {"kind": ["flux/FluxInstance"]}):
-        yield "FluxInstances, which Renovate does not read", match
+    flux_instances = {"kind": ["flux/FluxInstance"]}
+    if inventory.has_chart(flux_instances):
+        yield "FluxInstances, which Renovate does not read", flux_instances
 
 
 def _as_files(paths: list[str]) -> list[str]:

@@ -29,10 +29,27 @@ def as_cron(text: str) -> str | None:
     words = text.lower()
     days = [number for day, number in _DAYS.items() if day in words]
     bounds = _HOUR.findall(words)
-    hours = {word: int(hour) % 12 + 12 * (half == "pm") for word, hour, half in bounds}
-    is_monthly = _FIRST_OF_THE_MONTH in words
-    if _KNOWN.sub("", words) or len(bounds) > len(hours) or (is_monthly and days):  # Cron would take either day.
+    hours = {word: _hour_of_day(int(hour), half) for word, hour, half in bounds}
+    has_unknown_words = bool(_KNOWN.sub("", words))
+    repeats_a_bound = len(bounds) > len(hours)
+    if has_unknown_words or repeats_a_bound:
         return None
-    first, last = hours.get("after", 0), (hours.get("before") or 24) - 1
-    span = "*" if not hours else f"{first}-{last}" if first <= last else f"{first}-23,0-{last}"
-    return f"* {span} {'1' if is_monthly else '*'} * {','.join(days) or '*'}"
+    is_monthly = _FIRST_OF_THE_MONTH in words
+    if is_monthly and days:
+        return None  # Cron would fire on either day, and Renovate needs both.
+    day_of_month = "1" if is_monthly else "*"
+    weekdays = ",".join(days) or "*"
+    return f"* {_hour_field(hours)} {day_of_month} * {weekdays}"
+
+
+def _hour_of_day(hour: int, half: str) -> int:
+    return hour % 12 + 12 if half == "pm" else hour % 12
+
+
+def _hour_field(hours: dict[str, int]) -> str:
+    if not hours:
+        return "*"
+    first = hours.get("after", 0)
+    end = hours.get("before") or 24  # "before 12am" is the end of the day.
+    last = end - 1
+    return f"{first}-{last}" if first <= last else f"{first}-23,0-{last}"

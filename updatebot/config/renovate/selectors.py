@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from updatebot import patterns
-from updatebot.config.renovate.builtin import Config
+from updatebot.config.renovate.builtin import RenovateConfig
 from updatebot.config.renovate.presets import Unread, as_list
-from updatebot.config.renovate.settings import NotCarried, validated
-from updatebot.versions import LEVELS
+from updatebot.config.renovate.settings import NotCarried, validate
+from updatebot.support import patterns
+from updatebot.versioning.version import LEVELS
 
 MatchData = dict[str, Any]
 
@@ -33,8 +33,13 @@ _CATEGORIES = {
     "kustomize": ("kubernetes",),
     "custom.regex": ("custom",),
 }
+# Both of Helm's managers are one kind here, and differ in their files.
+_HELM_FILES = {"helmv3": "**/Chart.yaml", "helm-requirements": "**/requirements.yaml"}
 _REGISTRIES = {"helm": "http*", "docker": "oci://*"}  # To Renovate an OCI chart is `docker`, as every image is.
-_BY_ADDRESS = ("flux/OCIRepository", "argocd")  # Here an OCI chart's depName is its whole address.
+# Kinds by what Renovate takes for an OCI chart's depName.
+_BY_NAME = ("flux/HelmRelease", "flux/HelmChart", "helm", "kustomize")
+_BY_ADDRESS = ("flux/OCIRepository", "argocd")
+_BY_EITHER = ("helmfile", "marker")
 _RENAMED = {
     "matchFiles": "matchFileNames",
     "matchPaths": "matchFileNames",
@@ -52,7 +57,8 @@ _RENAMED = {
     "sourceUrlPrefixes": "matchSourceUrlPrefixes",
     "updateTypes": "matchUpdateTypes",
 }
-_NAMES = re.compile(r"(match|exclude)(Package|Dep)(Names|Patterns|Prefixes)")
+_NAMES = re.compile(r"(?P<verb>match|exclude)(?P<subject>Package|Dep)(?P<form>Names|Patterns|Prefixes)")
+_EXTENDED_GLOB = re.compile(r"[?*+@!]\(|\{[^,]*\}")  # Such as `+(a|b)` and `{1..3}`.
 _ADDRESS = re.compile(r"(localhost|[^/]*[.:][^/]*)(/[^/:]+)+")
 
 
@@ -70,8 +76,8 @@ def managers_among(names: Sequence[str]) -> set[str]:
 
 
 @dataclass
-class Scope:
-    """What a rule selects among charts. It selects less if `unknown` names conditions that cannot be carried."""
+class RuleScope:
+    """The charts that a rule selects. If `unknown` names conditions that cannot be carried, it may select fewer."""
 
     managers: set[str] = field(default_factory=lambda: set(KINDS))
     datasources: set[str] = field(default_factory=lambda: set(_REGISTRIES))
@@ -82,13 +88,14 @@ class Scope:
     unknown: list[str] = field(default_factory=list)
 
     @classmethod
-    def of(cls, *conditions: Config) -> Scope:
+    def of(cls, *conditions: RenovateConfig) -> RuleScope:
         scope = cls()
-        for key, value in (pair for each in conditions for pair in each.items()):
-            try:
-                scope._narrow(_RENAMED.get(key, key), value)
-            except NotCarried as error:
-                scope.unknown.append(f"{key}: {error}")
+        for condition in conditions:
+            for key, value in condition.items():
+                try:
+                    scope._narrow(_RENAMED.get(key, key), value)
+                except NotCarried as error:
+                    scope.unknown.append(f"{key}: {error.reason}")
         if len(scope.names) > 1:
             del scope.names["Dep"]
             scope.unknown.append("matchDepNames: it cannot be carried beside matchPackageNames")
@@ -101,9 +108,10 @@ class Scope:
             return
         given = [str(each) for each in as_list(value)]
         if names := _NAMES.fullmatch(key):
-            self._add_names(names[1], names[2], names[3], given)
+            self._add_names(given, verb=names["verb"], subject=names["subject"], form=names["form"])
         elif key == "matchCurrentVersion":
-            self.current = _match({"current": str(value)})["current"]
+            _validate_match({"current": str(value)})
+            self.current = str(value)
         elif key == "matchFileNames":
             self.files = _checked(given) if given else ["!*"]
         elif key == "matchManagers":
@@ -119,7 +127,8 @@ class Scope:
         else:
             raise NotCarried("this condition has no counterpart")
 
-    def _add_names(self, verb: str, subject: str, form: str, given: list[str]) -> None:
+    def _add_names(self, given: list[str], *, verb: str, subject: str, form: str) -> None:
+        """The keywords are the three parts of a key such as matchPackageNames."""
         if form == "Patterns":
             given = [each if each == "*" else f"/{each}/" for each in given]
         elif form == "Prefixes":
@@ -153,48 +162,81 @@ class Scope:
             return "docker" in self.datasources and _ADDRESS.fullmatch(name) is not None
         return "helm" in self.datasources or "Dep" in self.names
 
-    def matches(self, for_a_grant: bool = False) -> list[MatchData]:
-        """The rule holds where one of these does. Where that is not certain, a grant gets less and the rest more."""
-        kinds = sorted({KINDS[name] for name in self.managers}) if self.managers != set(KINDS) else []
-        # Both of Helm's managers are one kind here, and differ in their files.
-        halves = {"helmv3": "!**/Chart.yaml", "helm-requirements": "!**/requirements.yaml"}
-        files = [*self.files, *(glob for name, glob in halves.items() if name not in self.managers and "helm" in kinds)]
+    def matches(self, *, only_certain: bool = False) -> list[MatchData]:
+        """The rule holds where one of these does. `only_certain` leaves out the charts that are in doubt."""
+        kinds = self._kinds()
         common = {
             "package": self.names.get("Package"),
-            "registry": [_REGISTRIES[name] for name in self.datasources] if len(self.datasources) == 1 else None,
+            "registry": self._registries(),
             "kind": kinds,
-            "file": files,
+            "file": self._files(kinds),
             "current": self.current,
-            "level": [level for level in LEVELS if level in self.levels] if self.levels != set(LEVELS) else None,
+            "level": self._levels(),
         }
-        variants = _by_dep_name(self.names["Dep"], kinds, for_a_grant) if "Dep" in self.names else [{}]
-        return [{key: value for key, value in {**common, **each}.items() if value} for each in variants]
+        if "Dep" not in self.names:
+            return [_without_empty(common)]
+        variants = _by_dep_name(self.names["Dep"], kinds, only_certain=only_certain)
+        return [_without_empty({**common, **variant}) for variant in variants]
+
+    def _kinds(self) -> list[str]:
+        if self.managers == set(KINDS):
+            return []
+        return sorted({KINDS[name] for name in self.managers})
+
+    def _registries(self) -> list[str]:
+        if self.datasources == set(_REGISTRIES):
+            return []
+        return [_REGISTRIES[name] for name in self.datasources]
+
+    def _files(self, kinds: Sequence[str]) -> list[str]:
+        files = list(self.files)
+        if "helm" in kinds:
+            files += [f"!{glob}" for manager, glob in _HELM_FILES.items() if manager not in self.managers]
+        return files
+
+    def _levels(self) -> list[str]:
+        if self.levels == set(LEVELS):
+            return []
+        return [level for level in LEVELS if level in self.levels]
 
 
-def _by_dep_name(names: list[str], kinds: Sequence[str], for_a_grant: bool) -> Iterator[Mapping[str, list[str]]]:
+def _without_empty(match: MatchData) -> MatchData:
+    return {key: value for key, value in match.items() if value}
+
+
+def _by_dep_name(names: list[str], kinds: Sequence[str], *, only_certain: bool) -> Iterator[MatchData]:
     """An OCI chart's depName is its name or its address, by the format. In a helmfile it can be either."""
     charts = [_as_chart_pattern(name) for name in names if not is_literal(name) or "/" not in name]
-    has_a_chart = any(not name.startswith("!") for name in charts) or all(name.startswith("!") for name in names)
+    only_excludes = all(name.startswith("!") for name in names)
+    has_a_chart = only_excludes or any(not chart.startswith("!") for chart in charts)
 
-    def of(wanted: Iterable[str]) -> list[str]:
-        return [kind for kind in wanted if not kinds or kind.partition("/")[0] in kinds]
-
-    either = of(["helmfile", "marker"])
-    by_name = of(["flux/HelmRelease", "flux/HelmChart", "helm", "kustomize"]) + ([] if for_a_grant else either)
-    by_address = of(_BY_ADDRESS) + ([] if for_a_grant else either)
+    by_name = _among(kinds, _BY_NAME)
+    by_address = _among(kinds, _BY_ADDRESS)
+    by_either = _among(kinds, _BY_EITHER)
+    if not only_certain:
+        by_name += by_either
+        by_address += by_either
     if by_name and has_a_chart:
         yield {"chart": charts, "kind": by_name}
     if by_address:
         yield {"package": names, "kind": by_address}
-    if either and for_a_grant and has_a_chart:
-        yield {"chart": charts, "package": names, "kind": either}
+    if only_certain and by_either and has_a_chart:
+        yield {"chart": charts, "package": names, "kind": by_either}
+
+
+def _among(selected: Sequence[str], kinds: Iterable[str]) -> list[str]:
+    """The kinds that are selected, where `flux` selects `flux/HelmChart` too. An empty selection takes all."""
+    return [kind for kind in kinds if not selected or not set(selected).isdisjoint(kind.split("/"))]
 
 
 def _as_chart_pattern(name: str) -> str:
-    negation, pattern = ("!", name[1:]) if name.startswith("!") else ("", name)
+    negation = "!" if name.startswith("!") else ""
+    pattern = name.removeprefix("!")
     if re.fullmatch(r"[\w.*-]+", pattern):
         return negation + pattern.lower()
-    return name if patterns.regex_in(pattern) is not None else f"{negation}/{patterns.as_regex(pattern)}/"
+    if patterns.regex_in(pattern) is not None:
+        return name
+    return f"{negation}/{patterns.as_regex(pattern)}/"
 
 
 def _selected(given: Sequence[str], names: Iterable[str]) -> list[str]:
@@ -203,12 +245,12 @@ def _selected(given: Sequence[str], names: Iterable[str]) -> list[str]:
 
 def _checked(given: list[str]) -> list[str]:
     for pattern in given:
-        if patterns.regex_in(pattern.removeprefix("!")) is None and re.search(r"[?*+@!]\(|\{[^,]*\}", pattern):
+        is_glob = patterns.regex_in(pattern.removeprefix("!")) is None
+        if is_glob and _EXTENDED_GLOB.search(pattern):
             raise NotCarried(f"write {pattern} as a plain glob, or as a regular expression")
-    _match({"package": given})
+    _validate_match({"package": given})
     return given
 
 
-def _match(match: MatchData) -> MatchData:
-    validated({"rules": [{"match": match}]})
-    return match
+def _validate_match(match: MatchData) -> None:
+    validate({"rules": [{"match": match}]})

@@ -6,10 +6,9 @@ import json
 import re
 from typing import Any
 
-from updatebot.config.load import load_policy
+from updatebot.config.load import InvalidFile, load_policy
 from updatebot.config.renovate.presets import Unread, as_list
 from updatebot.config.renovate.schedules import as_cron
-from updatebot.errors import ConfigError
 
 SettingsData = dict[str, Any]
 
@@ -40,18 +39,22 @@ _HARMLESS = re.compile(
 )
 _WORDING = re.compile(r"commit(Message|Body|Trailers)|semanticCommit|prTitle")
 _OWN_WORDS = "only the wording differs; set `title` and `commit_message`"
-_SAY_NOTHING = {
+_NEED_NO_SETTING = {  # Values that ask for what we do anyway.
     "automergeType": ("pr", "branch"),
     "separateMajorMinor": (True,),
     "versioning": ("semver", "semver-coerced", "helm"),
     "automergeSchedule": ("at any time", ["at any time"], []),
 }
+_RESTRICTING_KEYS = ("ignore", "allowed", "min_age", "windows", "timezone", "approval", "draft", "one_at_a_time")
+_UNRESTRICTED_VALUES = (False, "none", "*", "0", ["* * * * *"])
+_AGE_PART = re.compile(r"(?P<number>\d+)\s*(?P<unit>[a-z]+?)s?\b|\S+")
 _UNITS = {"m": "m", "min": "m", "minute": "m", "h": "h", "hour": "h", "d": "d", "day": "d", "w": "w", "week": "w"}
 
 
 class NotCarried(Exception):
-    def __init__(self, reason: str, restricts: bool = True) -> None:
+    def __init__(self, reason: str, *, restricts: bool = True) -> None:
         super().__init__(reason)
+        self.reason = reason
         self.restricts = restricts
 
 
@@ -60,35 +63,38 @@ def carried(key: str, value: Any) -> SettingsData:
     if isinstance(value, Unread):
         raise NotCarried(value.reason, restricts=not value.only_selects)
     try:
-        return validated(_setting(key, value))
+        settings = _setting(key, value)
+        validate(settings)
     except NotCarried as error:
-        raise NotCarried(str(error), error.restricts and not _HARMLESS.fullmatch(key)) from None
+        raise NotCarried(error.reason, restricts=error.restricts and not _HARMLESS.fullmatch(key)) from None
+    return settings
 
 
-def validated(policy: SettingsData) -> SettingsData:
+def validate(policy: SettingsData) -> None:
+    """Raises `NotCarried` if a policy file with this in it would not load."""
     try:
         load_policy("", json.dumps(policy, ensure_ascii=False).encode(errors="replace"))
-    except ConfigError as error:
-        raise NotCarried(str(error).partition(": ")[2].partition("\n")[0]) from None
-    return policy
+    except InvalidFile as error:
+        cause = error.lines[0].cause
+        first_line, *_ = cause.split("\n")  # It may quote a pattern of several lines.
+        raise NotCarried(first_line) from None
 
 
 def restrictions(settings: SettingsData) -> SettingsData:
     """Those of the settings that hold something back."""
+    return {key: value for key, value in settings.items() if _restricts(key, value)}
 
-    def restricts(key: str, value: Any) -> bool:
-        if key in ("labels", "add_labels"):
-            return any("merge" in str(label).lower() for label in as_list(value))
-        if key in ("automerge", "automerge_without_checks", "prereleases"):
-            return value in ("none", False)
-        holds = ("ignore", "allowed", "min_age", "windows", "timezone", "approval", "draft", "one_at_a_time")
-        return key in holds and value not in (False, "none", "*", "0", ["* * * * *"])
 
-    return {key: value for key, value in settings.items() if restricts(key, value)}
+def _restricts(key: str, value: Any) -> bool:
+    if key in ("labels", "add_labels"):  # A label such as do-not-merge can block a merge.
+        return any("merge" in str(label).lower() for label in as_list(value))
+    if key in ("automerge", "automerge_without_checks", "prereleases"):
+        return value in ("none", False)
+    return key in _RESTRICTING_KEYS and value not in _UNRESTRICTED_VALUES
 
 
 def _setting(key: str, value: Any) -> SettingsData:
-    if value in _SAY_NOTHING.get(key, ()):
+    if value in _NEED_NO_SETTING.get(key, ()):
         return {}
     if "{{" in str(value) and (key in _SAME or key in ("groupName", "allowedVersions")):
         raise NotCarried("it is a template")
@@ -101,8 +107,10 @@ def _setting(key: str, value: Any) -> SettingsData:
             return {"prereleases": not value}
         case "automerge", bool():
             return {"automerge": "major" if value else "none"}
-        case "automerge", "none" | "patch" | "minor" | "any":
-            return {"automerge": "major" if value == "any" else value}
+        case "automerge", "any":
+            return {"automerge": "major"}
+        case "automerge", "none" | "patch" | "minor":
+            return {"automerge": value}
         case "requiredStatusChecks", None:
             return {"automerge_without_checks": True}
         case "allowedVersions", str() | None:
@@ -115,12 +123,17 @@ def _setting(key: str, value: Any) -> SettingsData:
             return {"min_age": _age(value or "0")}
         case "stabilityDays", int():
             return {"min_age": f"{value}d"}
-        case "separateMultipleMinor" | "separateMultipleMajor", bool():
-            return {"one_at_a_time": key.removeprefix("separateMultiple").lower()} if value else {}
-        case "rangeStrategy", "replace" | "auto" | "widen" | "pin":
-            return {"range_strategy": value if value in ("widen", "pin") else "move"}
+        case "separateMultipleMinor", bool():
+            return {"one_at_a_time": "minor"} if value else {}
+        case "separateMultipleMajor", bool():
+            return {"one_at_a_time": "major"} if value else {}
+        case "rangeStrategy", "replace" | "auto":
+            return {"range_strategy": "move"}
+        case "rangeStrategy", "widen" | "pin":
+            return {"range_strategy": value}
         case "schedule", _:
-            return {"windows": [_window(str(entry)) for entry in as_list(value) or ["at any time"]]}
+            entries = as_list(value) or ["at any time"]
+            return {"windows": [_window(str(entry)) for entry in entries]}
         case "group", dict() if all(map(_WORDING.match, value)):
             raise NotCarried(_OWN_WORDS, restricts=False)
         case _ if _WORDING.match(key):
@@ -134,9 +147,9 @@ def _setting(key: str, value: Any) -> SettingsData:
 
 
 def _age(text: str) -> str:
-    parts = re.findall(r"(\d+)\s*([a-z]+?)s?\b|(\S+)", text.lower())
-    if all(number and unit in _UNITS for number, unit, _ in parts):
-        return "".join(number + _UNITS[unit] for number, unit, _ in parts)
+    parts = list(_AGE_PART.finditer(text.lower()))
+    if all(part["unit"] in _UNITS for part in parts):
+        return "".join(part["number"] + _UNITS[part["unit"]] for part in parts)
     return text  # Validation says what is wrong with it.
 
 

@@ -5,46 +5,62 @@ from __future__ import annotations
 import re
 
 from updatebot.config.operator import Author
-from updatebot.config.renovate.builtin import Config
+from updatebot.config.policy import DEFAULT_TITLE
+from updatebot.config.renovate.builtin import RenovateConfig
 from updatebot.config.renovate.presets import as_list
-from updatebot.config.renovate.settings import NotCarried, SettingsData, validated
+from updatebot.config.renovate.settings import NotCarried, SettingsData, validate
 
 _NO_LIMIT = 1000
 _GIT_AUTHOR = re.compile(r"\{\{\{?gitAuthor\}?\}\}")
 
 
-def settings(options: Config, author: Author) -> tuple[SettingsData, Config]:
+def settings(options: RenovateConfig, author: Author) -> tuple[SettingsData, RenovateConfig]:
     """Their settings, and the options that are left."""
     policy: SettingsData = {}
     rest = dict(options)
 
     def carry(found: SettingsData, *keys: str) -> None:
-        if any(key in rest for key in keys):
-            try:
-                policy.update(validated(found))
-            except NotCarried:
-                return
-            for key in keys:
-                rest.pop(key, None)
+        """Put `found` in place of these options, if one of them is set and it is valid."""
+        if not any(key in rest for key in keys):
+            return
+        try:
+            validate(found)
+        except NotCarried:
+            return
+        policy.update(found)
+        for key in keys:
+            rest.pop(key, None)
 
     for key in ("masterIssue", "dependencyDashboard"):
         carry({"dashboard": options.get(key)}, key)
     carry({"max_open": options.get("prConcurrentLimit") or _NO_LIMIT}, "prConcurrentLimit")
-    carry({"max_new": hourly} if (hourly := options.get("prHourlyLimit")) else {}, "prHourlyLimit")
+    hourly_limit = options.get("prHourlyLimit")
+    carry({"max_new": hourly_limit} if hourly_limit else {}, "prHourlyLimit")
     for key in ("baseBranches", "baseBranchPatterns"):
-        branches = as_list(options.get(key))
-        if len(branches) < 2:
-            carry({"base_branch": branches[0]} if branches and branches != ["$default"] else {}, key)
+        match as_list(options.get(key)):
+            case [] | ["$default"]:
+                carry({}, key)
+            case [branch]:
+                carry({"base_branch": branch}, key)
 
-    title = "Update {chart} to {version}"
+    title = DEFAULT_TITLE
     if options.get("semanticCommits") in ("enabled", True):
-        scope = options.get("semanticCommitScope", "deps")
-        title = f"{options.get('semanticCommitType', 'chore')}{f'({scope})' if scope else ''}: {title.lower()}"
+        title = _semantic_title(options)
         carry({"title": title}, "semanticCommits", "semanticCommitType", "semanticCommitScope")
     elif options.get("semanticCommits") in ("disabled", False):
         carry({}, "semanticCommits")
-    paragraphs = (options.get("commitBody"), "\n".join(map(str, as_list(options.get("commitTrailers")))))
-    message = "\n\n".join([policy.get("title", title), *map(str, filter(None, paragraphs))])
-    signed = _GIT_AUTHOR.sub(lambda _: f"{author.name} <{author.email}>", message)
-    carry({"commit_message": signed}, "commitBody", "commitTrailers")
+    carry({"commit_message": _commit_message(title, options, author)}, "commitBody", "commitTrailers")
     return policy, rest
+
+
+def _semantic_title(options: RenovateConfig) -> str:
+    prefix = str(options.get("semanticCommitType", "chore"))
+    if scope := options.get("semanticCommitScope", "deps"):
+        prefix += f"({scope})"
+    return f"{prefix}: {DEFAULT_TITLE.lower()}"
+
+
+def _commit_message(title: str, options: RenovateConfig, author: Author) -> str:
+    trailers = "\n".join(map(str, as_list(options.get("commitTrailers"))))
+    paragraphs = [str(each) for each in (title, options.get("commitBody"), trailers) if each]
+    return _GIT_AUTHOR.sub(lambda _: f"{author.name} <{author.email}>", "\n\n".join(paragraphs))

@@ -7,7 +7,10 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from updatebot.versions import Version, parse_version
+from markdown_it import MarkdownIt
+
+from updatebot.versioning.helm.parsing import parse_version
+from updatebot.versioning.version import Version
 
 _MAX_CHARS = 4_000_000
 _VERSION = re.compile(
@@ -18,7 +21,7 @@ _LEAD = re.compile(r"(?i)\W*((helm|chart|version|release|upgrade|upgrading|migra
 _ABOUT_UPGRADES = re.compile(r"(?i)upgrad|migrat|breaking|change ?log|notable changes")
 
 
-class Section(NamedTuple):
+class VersionSection(NamedTuple):
     version: Version
     text: str
     about_upgrading: bool  # It, or a heading above it, says so.
@@ -31,7 +34,7 @@ class _Heading(NamedTuple):
     end: int
 
 
-def sections(markdown: str, chart: str = "") -> Iterator[Section]:
+def sections(markdown: str, chart: str = "") -> Iterator[VersionSection]:
     lines = _with_fences_closed(re.split(r"\r\n?|\n", markdown[:_MAX_CHARS]))
     headings = list(_headings(lines))
     versions = [_version_in(heading.text, chart) for heading in headings]
@@ -44,17 +47,20 @@ def sections(markdown: str, chart: str = "") -> Iterator[Section]:
         later = (i for i in range(number + 1, len(headings)) if versions[i] or headings[i].level <= heading.level)
         end = next((headings[i].start for i in later), len(lines))
         body = "\n".join(line for line in lines[heading.end : end] if not re.match(r"\[[^\]]+\]: \S+$", line))
-        yield Section(version, body.strip(), any(_ABOUT_UPGRADES.search(each.text) for each in above))
+        yield VersionSection(version, body.strip(), any(_ABOUT_UPGRADES.search(each.text) for each in above))
 
 
 def _with_fences_closed(lines: list[str]) -> list[str]:
     """Generated changelogs leave fences open, which would swallow the next versions. The next opening shows that."""
-    closed, inside, heading = list(lines), False, None
+    closed = list(lines)
+    inside = False
+    heading: int | None = None  # The first version's heading inside the open fence.
     for number, line in enumerate(lines):
         if fence := re.fullmatch(r"```(\w*)\s*", line):
             if inside and fence[1] and heading is not None:
                 closed[heading - 1] = "```"
-            inside, heading = bool(fence[1]) or not inside, None
+            inside = bool(fence[1]) or not inside
+            heading = None
         elif inside and heading is None and not lines[number - 1] and re.match(r"#{1,3} \[?v?\d+\.\d+\.\d", line):
             heading = number
     return closed
@@ -62,8 +68,6 @@ def _with_fences_closed(lines: list[str]) -> list[str]:
 
 def _headings(lines: list[str]) -> Iterator[_Heading]:
     """By a real parser, as lines in code blocks often start with #."""
-    from markdown_it import MarkdownIt
-
     tokens = MarkdownIt("commonmark").disable(["inline", "html_block"]).parse("\n".join(lines))
     for token, content in itertools.pairwise(tokens):
         if token.type == "heading_open" and token.map and token.level == 0:

@@ -6,3 +6,4 @@ dependencies:
   - {name: own, version: 1.0.0} «own!local chart»
   - {name: named, version: 1.0.0, repository: '@main'} «named!write its URL»
   - {name: packed, version: 1.0.0, repository: 'https://a.invalid'} «packed!is committed»
+  - {name: unpacked, version: 1.0.0, repository: 'https://a.invalid'} «unpacked!is committed»

@@ -1,0 +1,2 @@
+name: unpacked
+dependencies: [{name: common, version: 2.x, repository: 'https://a.invalid'}] «common!vendored»

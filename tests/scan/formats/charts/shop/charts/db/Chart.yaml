@@ -1,2 +1,0 @@
-name: db
-dependencies: [{name: common, version: 2.x, repository: 'https://a.invalid'}] «common!vendored»

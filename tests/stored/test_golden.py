@@ -1,0 +1,104 @@
+"""Today's command prints and stores all that each recorded release did. It may add keys, and columns at the end."""
+
+import json
+
+import pytest
+
+from tests.lab.tools import tool
+from tests.stored import scenario
+
+pytestmark = [pytest.mark.lab, pytest.mark.parametrize("release", scenario.RELEASES)]
+
+STORED = ["branches", "commits", "headers", "markers", "hidden-comments", "state"]
+
+
+@pytest.fixture(scope="module")
+def folder_commands(tmp_path_factory):
+    with scenario.lab_in(tmp_path_factory.mktemp("folder")) as lab:
+        return scenario.play_folder_commands(lab)
+
+
+@pytest.fixture(scope="module")
+def reviews(tmp_path_factory):
+    tool("helm")
+    with scenario.lab_in(tmp_path_factory.mktemp("reviews")) as lab:
+        return scenario.play_reviews(lab)
+
+
+@pytest.fixture(scope="module")
+def runs(tmp_path_factory):
+    tool("helm")
+    with scenario.lab_in(tmp_path_factory.mktemp("runs")) as lab:
+        return scenario.play_runs(lab)
+
+
+def sample(release, name):
+    return json.loads((scenario.SAMPLES / release / f"{name}.json").read_text())
+
+
+def differences(recorded, today, place=""):
+    """A line for each recorded value that is gone or has changed. Keys that only `today` has do not count."""
+    found = []
+    if isinstance(recorded, dict) and isinstance(today, dict):
+        for key, value in recorded.items():
+            if key in today:
+                found += differences(value, today[key], f"{place}/{key}")
+            else:
+                found.append(f"{place}/{key} is gone")
+    elif isinstance(recorded, list) and isinstance(today, list) and len(recorded) == len(today):
+        for number, value in enumerate(recorded):
+            found += differences(value, today[number], f"{place}/{number}")
+    elif type(recorded) is not type(today) or recorded != today:  # To Python, true equals 1.
+        found.append(f"{place} was {recorded!r}, and is {today!r}")
+    return found
+
+
+def without_added_columns(today, recorded):
+    width = len(recorded["output"][0])
+    return today | {"output": [row[:width] for row in today["output"]]}
+
+
+@pytest.mark.parametrize("name", ["scan", "check", "report", "update-dry-run", "update"])
+def test_the_json_of_a_command_on_a_folder(release, name, folder_commands):
+    assert differences(sample(release, name), folder_commands[name]) == []
+
+
+def test_the_lines_that_update_writes(release, folder_commands):
+    assert folder_commands["update-edits"] == sample(release, "update-edits")
+
+
+@pytest.mark.parametrize("name", ["schema-keys", "policy-schema-keys"])
+def test_the_keys_in_the_schema_of_the_configuration(release, name, folder_commands):
+    assert differences(sample(release, name), folder_commands[name]) == []
+
+
+def test_the_csv_of_a_report_on_a_folder(release, folder_commands):
+    recorded = sample(release, "report-csv")
+    assert without_added_columns(folder_commands["report-csv"], recorded) == recorded
+
+
+@pytest.mark.parametrize("name", ["review", "review-base"])
+def test_the_json_of_a_review(release, name, reviews):
+    assert differences(sample(release, name), reviews[name]) == []
+
+
+@pytest.mark.parametrize("name", ["run-dry-run", "first-run", "second-run", "report-local"])
+def test_the_json_of_a_command_on_a_forge(release, name, runs):
+    assert differences(sample(release, name), runs[name]) == []
+
+
+def test_the_csv_of_a_report_on_a_forge(release, runs):
+    recorded = sample(release, "report-local-csv")
+    assert without_added_columns(runs["report-local-csv"], recorded) == recorded
+
+
+@pytest.mark.parametrize("what", STORED)
+def test_what_a_first_run_stores(release, what, runs):
+    name = f"first-{what}"
+    assert differences(sample(release, name), runs[name]) == []
+
+
+@pytest.mark.parametrize("what", STORED)
+def test_what_a_run_stores_after_a_person_has_acted(release, what, runs):
+    name = f"second-{what}"
+    assert differences(sample(release, name), runs[name]) == []

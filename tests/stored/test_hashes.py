@@ -1,0 +1,12 @@
+from datetime import UTC, datetime
+
+import pytest
+
+from updatebot.model.places import Span
+from updatebot.stored.hashes import fingerprint
+
+
+@pytest.mark.parametrize("part", [Span("a.yaml", 0, 5, 1), datetime(2026, 1, 1, tzinfo=UTC), {1}], ids=repr)
+def test_a_fingerprint_takes_nothing_whose_form_could_change(part):
+    with pytest.raises(TypeError, match="has no stored form"):
+        fingerprint({"key": [part]})

@@ -1,0 +1,43 @@
+"""How a command that works on many repositories ends: on a signal, with errors, or with one that hangs."""
+
+from __future__ import annotations
+
+import os
+import signal
+import sys
+import threading
+from collections.abc import Sequence
+from typing import NoReturn
+
+from updatebot.cli.exit_codes import FAILED
+from updatebot.cli.output import complain
+from updatebot.model.results import RepositoryReport
+from updatebot.run.fleet import THREAD_NAME
+
+
+def stop_on_signals(stopping: threading.Event) -> threading.Event:
+    """The first signal ends the work at its next safe point; a second one ends it at once."""
+
+    def stop(number: int, _: object) -> None:
+        signal.signal(number, signal.SIG_DFL)
+        threading.Thread(target=stopping.set).start()  # A handler must not wait for a lock that it interrupted.
+
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, stop)
+    return stopping
+
+
+def errors_in(reports: Sequence[RepositoryReport]) -> list[str]:
+    return [f"{report.name}: {reason}" for report in reports for reason in dict.fromkeys(report.failures.values())]
+
+
+def finish(errors: Sequence[str], *, failed: bool = False) -> NoReturn:
+
+    for error in errors:
+        complain(error)
+    code = FAILED if errors or failed else 0
+    # Python would wait at exit for the thread pools of a repository that hangs.
+    if any(thread.name == THREAD_NAME for thread in threading.enumerate()):
+        sys.stdout.flush()
+        os._exit(code)
+    sys.exit(code)

@@ -1,0 +1,76 @@
+"""`updatebot report`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from updatebot.cli import options
+from updatebot.cli.ending import errors_in, finish
+from updatebot.cli.folder import opened
+from updatebot.cli.output import note, print_json, print_table, progress_bar, say
+from updatebot.cli.pins import nothing_found, print_problems
+from updatebot.cli.selection import local_option, repo_option, selected_config
+from updatebot.model.results import Row
+from updatebot.report.page import page
+from updatebot.report.rows import rows_of
+from updatebot.run.fleet import Shard, for_each
+from updatebot.run.session import Session
+from updatebot.run.survey import survey, survey_folder
+from updatebot.stored.printed import report_csv, report_json
+
+_HEADER = ("CHART", "REPOSITORY", "ENVIRONMENT", "VERSION", "NEWEST", "LAG", "STATUS", "PULL REQUEST")
+
+
+@click.command(
+    epilog="\b\nExamples:\n  updatebot report --chart shop\n  updatebot report . --format html > charts.html"
+)
+@click.argument("path", type=options.FOLDER, required=False)
+@repo_option
+@local_option
+@options.chart_option
+@options.format_option("table", "json", "csv", "html")
+@options.common_options
+def report(
+    path: Path | None,
+    repo: str | None,
+    local: Path | None,
+    charts: tuple[str, ...],
+    output: str,
+    config_path: Path | None,
+) -> None:
+    """Show where each chart is used and how far behind it is.
+
+    It covers all repositories, or the folder PATH.
+    """
+
+    if path:
+        with opened(path, config_path) as (session, checkout):
+            reports = [survey_folder(session, checkout)]
+    else:
+        session = Session(selected_config(config_path, repo, local), config_path=config_path or options.DEFAULT_CONFIG)
+        with progress_bar("Repositories") as progress, session:
+            reports = for_each(session, survey, Shard(only=repo), progress)
+    is_wanted = options.chart_filter(charts)
+    rows = [row for row in rows_of(reports) if is_wanted(row.chart)]
+    errors = errors_in(reports)
+    if output == "json":
+        print_json(report_json(rows, errors))
+    elif output == "csv":
+        say(report_csv(rows).removesuffix("\n"))
+    elif output == "html":
+        say(page(rows, errors, session.now))
+    elif rows or errors:
+        print_table(_HEADER, map(_cells, rows))
+    else:
+        note(nothing_found(charts))
+    for each in reports:
+        print_problems(each.problems, each.name)
+    finish(errors)
+
+
+def _cells(row: Row) -> Sequence[object]:
+    lag = f"{row.behind} ({row.lag})" if row.lag else None
+    return row.chart, row.repository, row.environment, row.version, row.newest, lag, row.status, row.pull_request

@@ -1,0 +1,105 @@
+"""`updatebot run`."""
+
+from __future__ import annotations
+
+import re
+import threading
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+import click
+
+from updatebot.cli import options
+from updatebot.cli.ending import errors_in, finish, stop_on_signals
+from updatebot.cli.output import note, print_json, print_table, progress_bar
+from updatebot.cli.pins import print_problems, print_warnings
+from updatebot.cli.selection import local_option, repo_option, selected_config
+from updatebot.model.results import RepositoryReport
+from updatebot.notify import outbox
+from updatebot.run.fleet import Shard, for_each
+from updatebot.run.session import Session
+from updatebot.run.sync import sync
+from updatebot.stored.printed import run_json
+
+
+def _shard(_: click.Context, __: click.Parameter, text: str) -> Shard:
+    if match := re.fullmatch(r"(\d{1,6})/(\d{1,6})", text):
+        shard = Shard(number=int(match[1]), of=int(match[2]))
+        if shard.of > 0 and shard.number <= shard.of:
+            return shard
+    raise click.BadParameter("expected I/N, such as 0/3, with I no larger than N")
+
+
+@click.command(
+    epilog="\b\nExamples:\n  updatebot run --local . --dry-run\n  GITHUB_TOKEN=... updatebot run --repo acme/gitops\n"
+    "  updatebot run --config config/updatebot.yaml --shard 0/3"
+)
+@repo_option
+@local_option
+@click.option("--dry-run", is_flag=True, help="Say what would be done, and write nothing to the forge or Slack.")
+@click.option(
+    "--shard", default="0/1", metavar="I/N", callback=_shard, help="Take part I of N of the repositories; N/N is 0/N."
+)
+@options.format_option("table", "json")
+@options.strict_option
+@options.common_options
+def run(
+    repo: str | None,
+    local: Path | None,
+    dry_run: bool,
+    shard: Shard,
+    output: str,
+    strict: bool,
+    config_path: Path | None,
+) -> None:
+    """Open and maintain pull requests, and tell Slack."""
+
+    config = selected_config(config_path, repo, local)
+    session = Session(config, stop_on_signals(threading.Event()), config_path=config_path or options.DEFAULT_CONFIG)
+    with progress_bar("Repositories") as progress, session:
+        reports = for_each(session, partial(sync, dry_run=dry_run), shard._replace(only=repo), progress)
+        errors = errors_in(reports)
+        if not dry_run:
+            errors += outbox.announce(reports, config, session.state)
+    warnings = [f"{report.name}: {warning}" for report in reports for warning in report.warnings]
+    repositories = [report for report in reports if report.is_repository]
+    if output == "json":
+        print_json(run_json(repositories, errors, warnings, dry_run=dry_run))
+    else:
+        _print_results(repositories)
+        _print_totals(repositories, errors, dry_run=dry_run)
+    print_warnings(warnings)
+    has_problems = any(report.problems for report in reports)
+    finish(errors, failed=session.stopping.is_set() or (strict and has_problems))
+
+
+def _print_results(reports: Sequence[RepositoryReport]) -> None:
+    rows = [
+        (
+            report.name if len(reports) > 1 else "",
+            each.done,
+            each.title,
+            each.verdict,
+            each.url or each.branch,
+            each.reason,
+        )
+        for report in reports
+        for each in report.results
+    ]
+    print_table(("REPOSITORY", "ACTION", "TITLE", "VERDICT", "WHERE", "REASON"), rows)
+    for report in reports:
+        print_problems(report.problems, report.name)
+        for outcome in report.outcomes:
+            if outcome.status == "held":
+                note(f"held: {report.name}: {outcome.pin.span.file}: {outcome.pin.uses[0].chart}: {outcome.reason}")
+
+
+def _print_totals(reports: Sequence[RepositoryReport], errors: Sequence[str], *, dry_run: bool) -> None:
+    actions = Counter(result.done for report in reports for result in report.results)
+    done = ", ".join(f"{count} {action}" for action, count in actions.items())
+    pins = sum(len(report.outcomes) for report in reports)
+    if pins or done or not errors:
+        totals = f"{done or 'no pull request'}; {pins} pins."
+        note(f"Dry run: {totals}" if dry_run else totals)

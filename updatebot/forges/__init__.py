@@ -1,0 +1,1 @@
+"""Where repositories live. `protocol.py` says what a forge provides, and `table.py` lists them."""

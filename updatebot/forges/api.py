@@ -1,0 +1,153 @@
+"""Calls to a forge's REST API: paging, and errors as sentences."""
+
+from __future__ import annotations
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple
+from urllib.parse import urlsplit
+
+from updatebot.forges.errors import ForgeError
+from updatebot.forges.rate_limits import RateLimitBudget, wait_for
+from updatebot.net import guard
+from updatebot.net.auth import ScopedHeaders
+from updatebot.net.http import Http, Response
+from updatebot.support.errors import FetchError, UpdatebotError
+from updatebot.support.once import Once
+from updatebot.support.untrusted import one_line
+
+_MAX_PAGES = 2000
+_HINTS = {401: "; check the token", 403: "; check the token's rights", 404: "; check the name and the token's rights"}
+
+
+class Answer(NamedTuple):
+    status: int
+    headers: Mapping[str, str]
+    body: str
+    next_page: str | None
+
+
+Send = Callable[[str, str, Any], Answer]  # From a method, a path with its query, and a JSON body.
+
+
+class Api(ABC):
+    """Paths lie below the API's root, and may have a query."""
+
+    def call(self, method: str, path: str, body: Any = None) -> Any:
+        return self._decode(self.answer(method, path, body), path)
+
+    def pages(self, path: str, *, key: str | None = None) -> Iterator[Any]:
+        """The items of every page. With `key`, a page is an object that has them under that key."""
+        for page in self.each_page(path):
+            items = page
+            if key and isinstance(page, dict):
+                items = page.get(key) or []
+            if not isinstance(items, list):
+                raise ForgeError(f"the forge did not answer {path} with a list; check its `url`")
+            yield from items
+
+    def each_page(self, path: str) -> Iterator[Any]:
+        for _ in range(_MAX_PAGES):
+            answer = self.answer("GET", path)
+            yield self._decode(answer, path)
+            if not answer.next_page:
+                return
+            following = _page_after(path, answer.next_page)
+            if following == path:
+                break
+            path = following
+        raise self._error(f"the forge's pages of {path} do not end")
+
+    @abstractmethod
+    def answer(self, method: str, path: str, body: Any = None) -> Answer:
+        """Raises for any status but a success."""
+
+    @abstractmethod
+    def _error(self, message: str) -> UpdatebotError: ...
+
+    @abstractmethod
+    def _why_not_json(self, path: str) -> str: ...
+
+    def _decode(self, answer: Answer, path: str) -> Any:
+        try:
+            return json.loads(answer.body or "null")
+        except (ValueError, RecursionError):
+            raise self._error(self._why_not_json(path)) from None
+
+
+class AccountApi(Api):
+    """The API as the operator's account uses it. It waits out rate limits, and raises `ForgeError`."""
+
+    def __init__(self, send: Send, budget: RateLimitBudget) -> None:
+        self._send = send
+        self._budget = budget
+
+    def answer(self, method: str, path: str, body: Any = None) -> Answer:
+        answer = self._send(method, path, body)
+        while (seconds := wait_for(answer.status, answer.headers, answer.body)) is not None:
+            self._budget.wait(seconds)
+            answer = self._send(method, path, body)
+        if answer.status >= 300:
+            detail = "" if "<html" in answer.body.lower() else one_line(answer.body)[:300]
+            message = f"the forge answered {answer.status} to {method} {_without_query(path)}: {detail}"
+            hint = _HINTS.get(answer.status, "")
+            raise ForgeError(message.rstrip(": ") + hint, status=answer.status, said=_said(answer.body))
+        return answer
+
+    def _error(self, message: str) -> UpdatebotError:
+        return ForgeError(message)
+
+    def _why_not_json(self, path: str) -> str:
+        return f"the forge did not answer {path} with JSON; check its `url`"
+
+
+class ReadingApi(Api):
+    """The API of a forge that a chart names. Nothing waits for it, and it raises `FetchError` as a source does."""
+
+    def __init__(self, http: Http, root: str, token: str) -> None:
+        self._http = http
+        self._root = root
+        self._auth = ScopedHeaders(root, {"Authorization": f"Bearer {token}"} if token else {})
+        self._once = Once()
+
+    def answer(self, method: str, path: str, body: Any = None) -> Answer:
+        url = self._root + path
+        return self._once(url, lambda: self._get(url))
+
+    def _get(self, url: str) -> Answer:
+        response = self._http.request("GET", url, auth=self._auth)
+        answer = answer_of(response)
+        if wait_for(answer.status, answer.headers, answer.body) is not None:
+            message = f"{guard.shown(url)} answered {answer.status}, as its rate limit is used up"
+            raise FetchError(message, status=answer.status, transient=True)
+        response.ok()
+        return answer
+
+    def _error(self, message: str) -> UpdatebotError:
+        return FetchError(message)
+
+    def _why_not_json(self, path: str) -> str:
+        return f"{guard.shown(self._root + path)} did not answer with JSON"
+
+
+def answer_of(response: Response) -> Answer:
+    text = response.body.decode("utf-8-sig", "replace")
+    return Answer(response.status, response.headers, text, response.next_page)
+
+
+def _page_after(path: str, link: str) -> str:
+    """Only the link's query is reused: behind a proxy, a forge often does not know its own address."""
+    return f"{_without_query(path)}?{urlsplit(link).query}"
+
+
+def _without_query(path: str) -> str:
+    before, _, _ = path.partition("?")
+    return before
+
+
+def _said(body: str) -> str:
+    try:
+        return one_line(str(json.loads(body)["message"]))[:300]
+    except (ValueError, KeyError, TypeError):
+        return ""

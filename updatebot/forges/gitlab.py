@@ -1,0 +1,244 @@
+"""GitLab, hosted or not."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import datetime
+from functools import cache
+from typing import Any
+from urllib.parse import quote
+
+from updatebot.forges.access import bearer_api, clone_url, git_settings
+from updatebot.forges.api import Api
+from updatebot.forges.errors import ForgeError
+from updatebot.forges.protocol import CommitStatus, ForgeClient, Issue, PullRequest, RepositoryInfo, Setup, time_of
+from updatebot.forges.upstream import TaggedRelease, Upstream
+
+_PAGE = "per_page=100"
+_DRAFT = "Draft: "
+_MAY_MERGE = ("mergeable", "unchecked", "checking")  # A merge makes GitLab finish its own check first.
+
+
+class GitLabClient(ForgeClient):
+    public_url = "https://gitlab.com"
+
+    def __init__(self, setup: Setup) -> None:
+        self._setup = setup
+        self._api = bearer_api(setup)
+        self._username: Callable[[], str] = cache(
+            lambda: setup.account.username or self._api.call("GET", "/user")["username"]
+        )
+
+    @staticmethod
+    def api_url(web_url: str) -> str:
+        return f"{web_url}/api/v4"
+
+    @staticmethod
+    def upstream(api: Api, web_url: str, path: str) -> Upstream:
+        return GitLabUpstream(api, web_url, path)
+
+    def repository(self, name: str) -> GitLabRepository:
+        return GitLabRepository(self._setup, self._api, name, self._username)
+
+    def search(self, owner: str | None) -> Iterable[RepositoryInfo]:
+        def listed(path: str) -> list[RepositoryInfo]:
+            return [_info(self._setup, item) for item in self._api.pages(f"{path}&{_PAGE}")]
+
+        if not owner:
+            return listed("/projects?membership=true")
+        try:
+            return listed(f"/groups/{quote(owner, safe='')}/projects?include_subgroups=true&with_shared=false")
+        except ForgeError as error:
+            if error.status != 404:
+                raise
+        return listed(f"/users/{quote(owner, safe='')}/projects?archived=false")
+
+
+def _info(setup: Setup, item: Any) -> RepositoryInfo:
+    name = item["path_with_namespace"]
+    return RepositoryInfo(
+        name=name,
+        clone_url=clone_url(setup, name, item["http_url_to_repo"]),
+        default_branch=item.get("default_branch") or "main",
+        private=item.get("visibility") != "public",
+        archived=bool(item.get("archived") or item.get("empty_repo")),
+        topics=tuple(item.get("topics") or ()),
+    )
+
+
+class GitLabRepository:
+    body_limit = 200_000  # It takes a million characters, but a browser then crawls.
+
+    def __init__(self, setup: Setup, api: Api, name: str, username: Callable[[], str]) -> None:
+        self._setup = setup
+        self._api = api
+        self._username = username
+        self._path = _project_path(name)
+
+    def info(self) -> RepositoryInfo:
+        return _info(self._setup, self._api.call("GET", self._path))
+
+    def git_settings(self) -> Mapping[str, str]:
+        return git_settings(self._setup, "oauth2", self._setup.account.token())
+
+    def pull_requests(self) -> Iterable[PullRequest]:
+        listed = self._api.pages(f"{self._path}/merge_requests?state=all&scope=all&sort=asc&{_PAGE}")
+        return (self._pull_request(item) for item in listed if item["source_project_id"] == item["target_project_id"])
+
+    def _pull_request(self, item: Any) -> PullRequest:
+        return PullRequest(
+            number=item["iid"],
+            url=item["web_url"],
+            title=item["title"],
+            body=item["description"] or "",
+            branch=item["source_branch"],
+            base=item["target_branch"],
+            head=item.get("sha") or "",
+            state=item["state"] if item["state"] in ("closed", "merged") else "open",
+            ours=self._is_ours(item),
+            created=datetime.fromisoformat(item["created_at"]),
+            labels=tuple(item.get("labels") or ()),
+            draft=bool(item.get("draft")),
+            ended=time_of(item.get("merged_at") or item.get("closed_at")),
+            merge_commit=item.get("merge_commit_sha") or item.get("squash_commit_sha") or "",
+        )
+
+    def _get(self, request: PullRequest) -> Any:
+        return self._api.call("GET", f"{self._path}/merge_requests/{request.number}")
+
+    def refreshed(self, request: PullRequest) -> PullRequest:
+        return self._pull_request(self._get(request))
+
+    def commits(self, request: PullRequest) -> Iterable[str]:
+        return (item["id"] for item in self._api.pages(f"{self._path}/merge_requests/{request.number}/commits?{_PAGE}"))
+
+    def _is_ours(self, item: Any) -> bool:
+        return (item.get("author") or {}).get("username") == self._username()
+
+    def open(self, branch: str, base: str, title: str, body: str, *, draft: bool) -> PullRequest | None:
+        if draft:
+            title = _DRAFT + title
+        fields = {"source_branch": branch, "target_branch": base, "title": title, "description": body}
+        try:
+            return self._pull_request(self._api.call("POST", f"{self._path}/merge_requests", fields))
+        except ForgeError as error:
+            if error.status == 409:
+                return None
+            raise
+
+    def _change(self, request: PullRequest, fields: Mapping[str, object]) -> None:
+        self._api.call("PUT", f"{self._path}/merge_requests/{request.number}", fields)
+
+    def edit(self, request: PullRequest, body: str, *, title: str = "", base: str = "", close: bool = False) -> None:
+        change = {"description": body}
+        if title:
+            change["title"] = _DRAFT + title.removeprefix(_DRAFT) if request.draft else title
+        if base:
+            change["target_branch"] = base
+        if close:
+            change["state_event"] = "close"
+        self._change(request, change)
+
+    def comments(self, request: PullRequest) -> Iterable[str]:
+        notes = self._api.pages(f"{self._path}/merge_requests/{request.number}/notes?{_PAGE}")
+        return (note["body"] for note in notes if self._is_ours(note))
+
+    def comment(self, request: PullRequest, text: str) -> None:
+        self._api.call("POST", f"{self._path}/merge_requests/{request.number}/notes", {"body": text})
+
+    def label(self, request: PullRequest, add: Sequence[str], remove: Sequence[str]) -> None:
+        """GitLab creates missing labels by itself."""
+        self._change(request, {"add_labels": ",".join(add), "remove_labels": ",".join(remove)})
+
+    def request_review(self, request: PullRequest, name: str) -> None:
+        present = self._get(request).get("reviewers") or ()
+        ids = [user["id"] for user in present] + self._ids(name)
+        self._change(request, {"reviewer_ids": list(dict.fromkeys(ids))})
+
+    def assign(self, request: PullRequest, users: Sequence[str]) -> None:
+        self._change(request, {"assignee_ids": [number for name in users for number in self._ids(name)]})
+
+    def _ids(self, name: str) -> list[int]:
+        """A user, or the members of a group: only users can review."""
+        if "/" not in name:
+            users = self._api.call("GET", f"/users?username={quote(name)}")
+            if users:
+                return [user["id"] for user in users]
+        members = self._api.pages(f"/groups/{quote(name, safe='')}/members?{_PAGE}")
+        return [member["id"] for member in members]
+
+    def checks(self, commit: str) -> Iterable[CommitStatus]:
+        for status in self._api.pages(f"{self._path}/repository/commits/{commit}/statuses?{_PAGE}"):
+            is_optional = status.get("allow_failure") and status["status"] in ("failed", "manual")
+            yield CommitStatus(status.get("name", ""), "skipped" if is_optional else status["status"])
+
+    def objectors(self, request: PullRequest) -> Iterable[str]:
+        """Not every tier of GitLab blocks a merge for this by itself."""
+        reviewers = self._api.pages(f"{self._path}/merge_requests/{request.number}/reviewers?{_PAGE}")
+        return [each["user"]["username"] for each in reviewers if each["state"] == "requested_changes"]
+
+    def refusal(self, request: PullRequest) -> str | None:
+        item = self._get(request)
+        status = item.get("detailed_merge_status") or "mergeable"
+        if status not in _MAY_MERGE:
+            return f"its merge status is {status}"
+        if not item.get("user", {}).get("can_merge", True):
+            return f"this user may not merge into {request.base}"
+        return None
+
+    def merge(self, request: PullRequest) -> str | None:
+        if refusal := self.refusal(request):  # A refused merge says only "405 Method Not Allowed".
+            return refusal
+        try:
+            self._api.call("PUT", f"{self._path}/merge_requests/{request.number}/merge", {"sha": request.head})
+        except ForgeError as error:
+            if error.status in (401, 405, 406, 409, 422):  # 401 means "may not merge" here.
+                return error.said
+            raise
+        return None
+
+    def issues(self) -> Iterable[Issue]:
+        listed = self._api.pages(f"{self._path}/issues?scope=created_by_me&{_PAGE}")
+        return (Issue(item["iid"], item["description"] or "", is_open=item["state"] == "opened") for item in listed)
+
+    def write_issue(self, number: int | None, title: str, body: str) -> None:
+        fields = {"title": title, "description": body}
+        if number:
+            self._api.call("PUT", f"{self._path}/issues/{number}", fields)
+        else:
+            self._api.call("POST", f"{self._path}/issues", fields)
+
+
+class GitLabUpstream(Upstream):
+    def __init__(self, api: Api, web_url: str, path: str) -> None:
+        super().__init__(api, web_url, path, _project_path(path))
+
+    @property
+    def is_private(self) -> bool:
+        return bool(self._repository.get("visibility", "public") != "public")
+
+    @property
+    def present_name(self) -> str:
+        return str(self._repository.get("path_with_namespace") or self.name)
+
+    def names(self, folder: str) -> list[str]:
+        listed = self._listed(f"{self._path}/repository/tree?{_PAGE}&path={quote(folder)}", pages=10)
+        return [str(item.get("name")) for item in listed]
+
+    def read(self, path: str) -> str:
+        raw_path = f"{self._path}/repository/files/{quote(path, safe='')}/raw?ref={self._branch}"
+        return self._api.answer("GET", raw_path).body
+
+    def link(self, path: str) -> str:
+        return f"{self.url}/-/blob/{self._branch}/{path}"
+
+    def _release_path(self, quoted_tag: str) -> str:
+        return f"{self._path}/releases/{quoted_tag}"
+
+    def _release(self, item: dict[str, Any]) -> TaggedRelease:
+        tag = str(item.get("tag_name"))
+        return TaggedRelease(tag, str(item.get("description") or ""), f"{self.url}/-/releases/{tag}")
+
+
+def _project_path(name: str) -> str:
+    return f"/projects/{quote(name, safe='')}"

@@ -1,0 +1,180 @@
+"""What a forge provides: a `ForgeClient`, and through it a `RepositoryClient` for each repository."""
+
+from __future__ import annotations
+
+import re
+from abc import abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import ClassVar, Literal, NamedTuple, Protocol
+
+from updatebot.forges.api import Api
+from updatebot.forges.rate_limits import RateLimitBudget
+from updatebot.forges.upstream import Upstream
+from updatebot.net.http import Http
+from updatebot.support.errors import FetchError
+
+
+class RepositoryInfo(NamedTuple):
+    name: str
+    clone_url: str
+    default_branch: str
+    private: bool = True
+    archived: bool = False
+    topics: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class PullRequest:
+    number: int
+    url: str
+    title: str
+    body: str
+    branch: str
+    base: str
+    head: str
+    state: Literal["open", "closed", "merged"]
+    ours: bool
+    created: datetime
+    labels: tuple[str, ...] = ()
+    draft: bool = False
+    ended: datetime | None = None  # When it was merged or closed.
+    merge_commit: str = ""  # What the merge left at the tip of the base. Empty or `head` for a fast-forward.
+
+
+class CommitStatus(NamedTuple):
+    name: str
+    state: str  # `success`, `skipped`, `neutral`, or the forge's word for anything else.
+
+
+class Issue(NamedTuple):
+    number: int
+    body: str
+    is_open: bool
+
+
+class RepositoryClient(Protocol):
+    """One repository on a forge."""
+
+    body_limit: int
+
+    def info(self) -> RepositoryInfo: ...
+
+    def git_settings(self) -> Mapping[str, str]:
+        """What git needs to reach `clone_url`. Asked before every command, as a token may have been renewed."""
+
+    def pull_requests(self) -> Iterable[PullRequest]:
+        """All from this repository's own branches, in any state, listed by the page."""
+
+    def refreshed(self, request: PullRequest) -> PullRequest:
+        """As it is now."""
+
+    def commits(self, request: PullRequest) -> Iterable[str]: ...
+
+    def open(self, branch: str, base: str, title: str, body: str, *, draft: bool) -> PullRequest | None:
+        """None if one is open for that branch already."""
+
+    def edit(self, request: PullRequest, body: str, *, title: str = "", base: str = "", close: bool = False) -> None:
+        """What is not given stays."""
+
+    def comments(self, request: PullRequest) -> Iterable[str]:
+        """Our own comments."""
+
+    def comment(self, request: PullRequest, text: str) -> None: ...
+
+    def label(self, request: PullRequest, add: Sequence[str], remove: Sequence[str]) -> None:
+        """A label that does not exist yet is created."""
+
+    def request_review(self, request: PullRequest, name: str) -> None:
+        """`name` is a user, or a team as ORG/TEAM."""
+
+    def assign(self, request: PullRequest, users: Sequence[str]) -> None: ...
+
+    def checks(self, commit: str) -> Iterable[CommitStatus]: ...
+
+    def objectors(self, request: PullRequest) -> Iterable[str]:
+        """Who has requested changes, and has neither approved since nor been dismissed."""
+
+    def refusal(self, request: PullRequest) -> str | None:
+        """Why `merge` would be refused, as far as the forge tells without trying."""
+
+    def merge(self, request: PullRequest) -> str | None:
+        """Merge if the head is still `request.head` and branch protection allows it. If not, return the reason."""
+
+    def issues(self) -> Iterable[Issue]:
+        """Our own issues, in any state."""
+
+    def write_issue(self, number: int | None, title: str, body: str) -> None: ...
+
+
+class Account(Protocol):
+    """A forge as the operator's file has it."""
+
+    @property
+    def type(self) -> str: ...
+
+    @property
+    def web_url(self) -> str: ...
+
+    @property
+    def api_url(self) -> str: ...
+
+    @property
+    def username(self) -> str | None: ...
+
+    @property
+    def app_id(self) -> int | None: ...
+
+    def token(self) -> str: ...
+
+    def token_at_hand(self) -> str: ...
+
+    def private_key(self) -> str: ...
+
+
+class Setup(NamedTuple):
+    """What a forge's client gets to work with."""
+
+    account: Account
+    http: Http
+    budget: RateLimitBudget
+    ca_bundle: str | None
+
+
+class ForgeClient(Protocol):
+    """One forge, for one run."""
+
+    is_remote: ClassVar[bool] = True  # It has an address, and takes a token.
+    public_url: ClassVar[str] = ""  # For where the operator gives none.
+    takes_app: ClassVar[bool] = False  # An `app_id` and a private key can stand for the token.
+
+    def __init__(self, setup: Setup) -> None: ...
+
+    @classmethod
+    def web_url(cls, given: str | None) -> str:
+        """From the operator's `url`, which may be that of the API."""
+        return re.sub(r"/api/v\d$", "", (given or cls.public_url).rstrip("/"))
+
+    @staticmethod
+    @abstractmethod
+    def api_url(web_url: str) -> str: ...
+
+    @staticmethod
+    def upstream(api: Api, web_url: str, path: str) -> Upstream:
+        """The repository at the start of `path`, for its release notes. It needs no account."""
+        raise FetchError("its forge is one whose notes we do not read", status=404)
+
+    @abstractmethod
+    def repository(self, name: str) -> RepositoryClient: ...
+
+    @abstractmethod
+    def search(self, owner: str | None) -> Iterable[RepositoryInfo]:
+        """The repositories of an organisation, group or user, and maybe more; without one, all that we can reach."""
+
+    def belongs_to(self, name: str, owner: str) -> bool:
+        return name.lower().startswith(f"{owner.lower()}/")
+
+
+def time_of(text: str | None) -> datetime | None:
+    return datetime.fromisoformat(text) if text else None

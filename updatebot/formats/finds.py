@@ -1,0 +1,85 @@
+"""What a format reports: one use, and the text that reached its version field."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from updatebot.model.installations import Installation
+from updatebot.model.packages import ChartRef
+from updatebot.model.pins import Lock, Use
+from updatebot.model.places import Step
+from updatebot.model.skips import CannotTell, Skip
+from updatebot.sources.addresses import chart_at
+from updatebot.text.gotemplate.coverage import Coverage
+from updatebot.text.traced import Text, readable
+from updatebot.versioning.field import VersionField
+
+
+class Find(NamedTuple):
+    use: Use
+    version: Text | None
+    anchor: Text  # Where to point when there is no version text.
+    digest: Text | None = None
+    is_fallback: bool = False  # It counts only where no other format understands the same text.
+
+
+def use_for(kind: str, chart: ChartRef, installation: Installation, chain: Iterable[Step]) -> Use:
+    """A use whose version is read as Helm reads one for that chart."""
+    has_tags = chart.package is not None and chart.package.source.has_tags
+    return Use(
+        kind=kind,
+        chart=chart.name,
+        package=chart.package,
+        installation=installation,
+        version_field=VersionField(strict=has_tags, partial_is_tag=has_tags),
+        chain=tuple(chain),
+        skip=chart.skip,
+    )
+
+
+def with_lock(use: Use, lock: Lock) -> Use:
+    return replace(use, lock=lock, chain=(*use.chain, Step(lock.span.file, lock.span.line, "the lock")))
+
+
+def skipped_chart(name: Text | None, skip: Skip) -> ChartRef:
+    return ChartRef(readable(name.value) if name else "", skip=skip)
+
+
+def resolve_chart(url: Text, chart: Text | None, *, oci: bool = False, plain_http: bool = False) -> ChartRef:
+    """The chart `chart` in the repository at `url`. Without a chart, `url` is that of an OCI repository."""
+    for part, text in (("the chart's name", chart), ("the repository's URL", url)):
+        if text and text.unknown:
+            return skipped_chart(chart, Skip.of(CannotTell.UNKNOWN_PART, part=part, cause=text.unknown))
+    name = chart.value.strip() if chart else ""
+    return chart_at(url.value.strip(), name, default_scheme="oci" if oci else "", plain_http=plain_http)
+
+
+def with_overridden(
+    find: Callable[[Text | None, Text | None], Find], chart: Text | None, version: Text | None
+) -> Iterator[Find]:
+    """The find for a chart and version, then a dormant one for each base or default that the version overrides."""
+    yield find(chart, version)
+    olders = version.behind if version else ()
+    for number, older in enumerate(olders):
+        if not chart or all(other.value == chart.value for other in chart.behind):
+            yield dormant(find(chart, older))
+            continue
+        # The chart was overridden too, so the older version belongs to an older chart.
+        in_same_file = [other for other in (chart, *chart.behind) if other.where().file == older.where().file]
+        if len(in_same_file) == 1:
+            yield dormant(find(in_same_file[0], older))
+        elif len(chart.behind) == len(olders):
+            yield dormant(find(chart.behind[number], older))
+
+
+def with_detours(coverage: Coverage, finds: Callable[[], Iterable[Find]]) -> Iterator[Find]:
+    """Dormant finds from the template branches that the renderings so far did not take."""
+    for _ in coverage.detours():
+        yield from map(dormant, finds())
+
+
+def dormant(find: Find) -> Find:
+    installation = replace(find.use.installation, environment="", aliases=())
+    return find._replace(use=replace(find.use, dormant=True, installation=installation))

@@ -1,0 +1,1 @@
+"""helmfile's state files."""

@@ -1,0 +1,200 @@
+"""The releases of a loaded helmfile: their templates, chart and lock entry."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import NamedTuple
+
+from updatebot.formats.finds import Find, dormant, resolve_chart, skipped_chart, use_for, with_lock, with_overridden
+from updatebot.formats.helmfile.state import HelmfileState
+from updatebot.formats.helmfile.values import HelmfileValues
+from updatebot.model.installations import Installation
+from updatebot.model.packages import ChartRef
+from updatebot.model.pins import Lock
+from updatebot.model.places import Step
+from updatebot.model.skips import CannotTell, NotOurs, Skip
+from updatebot.support import limits
+from updatebot.support.errors import Unreadable
+from updatebot.text.files import Files, name_of
+from updatebot.text.gotemplate.values import Lenient
+from updatebot.text.nodes import (
+    Map,
+    Node,
+    is_true,
+    list_at,
+    map_at,
+    maps_at,
+    override,
+    str_at,
+    text_at,
+    texts_at,
+)
+from updatebot.text.traced import Text, origins, readable
+from updatebot.text.yaml import first_map
+from updatebot.versioning.helm.parsing import parse_version
+from updatebot.versioning.helm.ranges import parse_range
+
+_OCI_REFERENCE = re.compile(r"(?P<url>oci://[^/]+/[^:@]+)(?::(?P<tag>[^@]+))?(?:@(?P<digest>.+))?")
+
+
+class _ChartField(NamedTuple):
+    """What a release's `chart` means. An `oci://` one may hold a tag and a digest."""
+
+    chart: ChartRef
+    steps_to_repository: tuple[Step, ...] = ()  # Only a chart in a declared repository has any, and can be locked.
+    tag: Text | None = None
+    digest: Text | None = None
+
+
+def release_finds(files: Files, state: HelmfileState, environment: str) -> Iterator[Find]:
+    releases = _Releases(files, state, environment)
+    for release in state.releases:
+        yield from releases.finds(release)
+    for release in state.replaced:
+        yield from map(dormant, releases.finds(release))
+
+
+class _Releases:
+    def __init__(self, files: Files, state: HelmfileState, environment: str) -> None:
+        self._files = files
+        self._state = state
+        self._environment = environment
+        self._context = state.context()
+
+    def finds(self, written: Map) -> Iterator[Find]:
+        release = self._inherit({**written, "inherit": [*self._default_inherits(), *list_at(written, "inherit")]})
+        about = Lenient(Labels=map_at(release, "labels"))
+        context = Lenient(self._context, Release=about)
+        for key in ("name", "namespace", "chart", "version"):
+            about[key.title()] = self._state.loader.expand(text_at(release, key), self._state, context) or Text("")
+        name = about["Name"]
+        chart = about["Chart"]
+        version = about["Version"]
+        if not chart.value:
+            return
+        scope = f"{self._environment} {self._state.path}"
+        namespace = about["Namespace"].value
+        installation = Installation(
+            name=readable(name.value),
+            values=HelmfileValues(self._state, release, context),
+            namespace=readable(namespace),
+            environment=self._environment,
+            aliases=(self._environment,) if self._environment else (),
+            provides=(f"{scope} {namespace}/{name.value}",),
+            needs=tuple(f"{scope} {_needed(need.value, namespace)}" for need in texts_at(release, "needs")),
+        )
+
+        found = with_overridden(partial(self._find, installation, name), chart, version)
+        if str_at(release, "installed") == "false" and version.value:
+            found = map(dormant, found)
+        yield from found
+
+    def _find(self, installation: Installation, name: Text, chart: Text | None, version: Text | None) -> Find:
+        assert chart
+        field = self._chart_field(chart)
+        version = field.tag or text_at(version)
+        named_at = name if name.runs else chart
+        chain = [named_at.step(f"release {readable(name.value)}"), *self._state.chain, *field.steps_to_repository]
+        use = use_for("helmfile/release", field.chart, installation, chain)
+        is_verbatim = bool(version and version.runs and not version.runs[0].via)
+        use = replace(use, version_field=use.version_field._replace(verbatim=is_verbatim))
+        lock = self._lock(field.chart, version) if field.steps_to_repository else None
+        if isinstance(lock, Lock):
+            use = with_lock(use, lock)
+        elif lock and not use.skip:
+            use = replace(use, skip=lock)
+        return Find(use, version, chart, field.digest)
+
+    def _default_inherits(self) -> list[Node]:
+        default = self._state.settings.get("defaultInherit")
+        names = default if isinstance(default, list) else [default]
+        return [{"template": name} for name in names if name]
+
+    def _inherit(self, release: Map, seen: tuple[str, ...] = ()) -> Map:
+        """The release's own fields win, then those of the later template; lists add up."""
+        layers = []
+        for entry in maps_at(release, "inherit"):
+            name = str_at(entry, "template")
+            if name not in seen and len(seen) < limits.INCLUDE_DEPTH // 4:
+                template = self._inherit(map_at(self._state.settings, "templates", name), (*seen, name))
+                left_out = {key.value for key in texts_at(entry, "except")}
+                layers.append({key: value for key, value in template.items() if key not in left_out})
+        merged: Map = {}
+        for layer in (*layers, release):
+            for key, value in layer.items():
+                before = merged.get(key)
+                if isinstance(before, list) and isinstance(value, list) and key != "inherit":
+                    merged[key] = [*before, *value]
+                else:
+                    merged[key] = override(before, value) or before
+        return merged
+
+    def _chart_field(self, chart: Text) -> _ChartField:
+        if reference := _OCI_REFERENCE.fullmatch(chart.value):
+            parts = {name: chart.slice(*reference.span(name)) for name, part in reference.groupdict().items() if part}
+            return _ChartField(resolve_chart(parts["url"], None), tag=parts.get("tag"), digest=parts.get("digest"))
+        alias, _, name = chart.value.partition("/")
+        repository = self._state.repositories.get(alias)
+        if not name or not repository:
+            return _ChartField(self._skipped(chart))
+        url = text_at(repository, "url") or Text("")
+        resolved = resolve_chart(
+            url,
+            chart.slice(len(alias) + 1),
+            oci=is_true(repository, "oci"),
+            plain_http=is_true(repository, "plainHttp"),
+        )
+        return _ChartField(resolved, origins(f"repository {alias}", url) or (chart.step("the chart"),))
+
+    def _skipped(self, chart: Text) -> ChartRef:
+        value = chart.value
+        alias, _, name = value.partition("/")
+        last = name_of(value.rstrip("/"))
+        if chart.unknown:
+            return skipped_chart(Text(last), Skip.of(CannotTell.UNKNOWN_PART, part="the chart", cause=chart.unknown))
+        if "://" in value or "::" in value:
+            return skipped_chart(Text(last.partition("?")[0]), Skip(NotOurs.ARCHIVE_OR_GIT))
+        if not name or value.startswith((".", "/")) or self._files.tree.locate(self._state.folder, value) is not None:
+            return skipped_chart(Text(last), Skip(NotOurs.LOCAL_CHART))
+        return skipped_chart(Text(last), Skip.of(CannotTell.UNDECLARED_REPOSITORY, alias=alias))
+
+    @cached_property
+    def _lock_entries(self) -> dict[str, list[Text]] | Skip | None:
+        state = self._state
+        default = re.sub(r"(?i)(\.ya?ml)?(\.gotmpl)?$", "", name_of(state.path), count=1) + ".lock"
+        path = self._files.find_file(state.folder, str_at(state.settings, "lockFilePath") or default)
+        if not path:
+            return None
+        entries = defaultdict(list)
+        try:
+            for entry in maps_at(first_map(self._files.documents(path)), "dependencies"):
+                entries[name_of(str_at(entry, "name"))].append(text_at(entry, "version") or Text(""))
+        except Unreadable as error:
+            self._files.report(error)
+            return Skip.of(CannotTell.UNREADABLE_LOCK, file=path)
+        return entries
+
+    def _lock(self, chart: ChartRef, version: Text | None) -> Lock | Skip | None:
+        """helmfile takes the first entry with the chart's name that satisfies the version."""
+        entries = self._lock_entries
+        if not isinstance(entries, dict):
+            return entries
+        wanted = parse_range(version.value) if version else None
+        if not wanted:
+            return None
+        for entry in entries.get(chart.name, ()):
+            locked = parse_version(entry.value)
+            if locked and wanted.admits(locked) and (span := entry.span()):
+                return Lock(span, entry.value)
+        return Skip(CannotTell.NO_LOCK_ENTRY)
+
+
+def _needed(need: str, own_namespace: str) -> str:
+    """NAMESPACE/NAME for an entry of `needs`, which is [[CONTEXT/]NAMESPACE/]NAME."""
+    *above, name = need.split("/")
+    namespace = above[-1] if above else own_namespace
+    return f"{namespace}/{name}"

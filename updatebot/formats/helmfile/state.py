@@ -1,0 +1,253 @@
+"""Load a helmfile for one environment: its parts, bases, values and nested helmfiles."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from updatebot.model.places import Step
+from updatebot.support import limits
+from updatebot.support.errors import Unreadable
+from updatebot.text.files import Files, folder_of
+from updatebot.text.gotemplate.coverage import Coverage
+from updatebot.text.gotemplate.render import Renderer
+from updatebot.text.gotemplate.values import Lenient, Value, string
+from updatebot.text.nodes import Map, Node, list_at, map_at, maps_at, merge, str_at, text_at, texts_at
+from updatebot.text.traced import Text, unknown
+from updatebot.text.yaml import parse_rendered
+
+_PART_SEPARATOR = re.compile(r"^---[ \t]*\r?$", re.M)
+_SETS_VALUES = re.compile(r"^(bases|environments|values):", re.M)
+_CONTROL_ACTION = re.compile(r"\{\{-?\s*(if|range|with|\$\w+\s*:=)")
+_EXAMPLE_SUFFIXES = (".tmpl", ".example", ".sample")
+_MAX_LOADS = 20_000
+_MAX_EXPANSIONS = 3
+
+
+@dataclass(frozen=True)
+class HelmfileState:
+    path: str
+    loader: Loader
+    chain: tuple[Step, ...] = ()
+    defaults: Map = field(default_factory=dict)
+    environment_values: Map = field(default_factory=dict)
+    overrides: Map = field(default_factory=dict)  # From the parent's `helmfiles` entry.
+    environments: tuple[Map, ...] = ()  # Each `environments` section.
+    repositories: dict[str, Map] = field(default_factory=dict)
+    settings: Map = field(default_factory=dict)  # `templates`, `lockFilePath` and the like.
+    releases: tuple[Map, ...] = ()
+    replaced: tuple[Map, ...] = ()  # Releases of an earlier part, which a later list has replaced.
+    helmfiles: tuple[Node, ...] = ()
+    gaps: tuple[str, ...] = ()
+
+    @property
+    def folder(self) -> str:
+        return folder_of(self.path)
+
+    def context(self) -> Lenient:
+        """The `.` of its templates."""
+        values = merge(merge(self.defaults, self.environment_values), self.overrides)
+        environment = Lenient(Name=Text(self.loader.environment), Values=values)
+        return Lenient(Values=values, StateValues=values, Environment=environment)
+
+    def with_defaults(self, values: Map) -> HelmfileState:
+        return replace(self, defaults=merge(self.defaults, values))
+
+    def with_environment_values(self, values: Map) -> HelmfileState:
+        return replace(self, environment_values=merge(self.environment_values, values))
+
+    def through(self, step: Step) -> HelmfileState:
+        return replace(self, chain=(*self.chain, step))
+
+
+class Loader:
+    def __init__(self, files: Files, environment: str, coverage: Coverage | None) -> None:
+        self.files = files
+        self.environment = environment
+        self._coverage = coverage
+        self.read: set[str] = set()
+        self.errors: list[Unreadable] = []
+        self.rendered_any = False
+        self._stack: list[str] = []
+        self._loads = 0
+
+    def load(self, path: str) -> list[HelmfileState]:
+        """The helmfile's state, and those of the helmfiles nested in it."""
+        return list(self._tree(HelmfileState(path, self)))
+
+    def render(self, text: Text, state: HelmfileState, context: Lenient, *, probing: bool = False) -> Text:
+        if "{{" not in text.value:
+            return text
+        self.rendered_any = True
+        files = self.files
+        folder = state.folder
+
+        def read_file(name: Value) -> Text:
+            path = files.find_file(folder, string(name))
+            if not path:
+                return unknown(f"the missing file {string(name)}")
+            self.read.add(path)
+            return files.text(path)
+
+        functions = {
+            "readFile": read_file,
+            "isFile": lambda name: files.find_file(folder, string(name)) is not None,
+            "isDir": lambda name: files.tree.locate(folder, string(name)) in files.tree.folders,
+        }
+        return Renderer(functions, None if probing else self._coverage).render(text, context)
+
+    def find(self, folder: str, name: str) -> list[str]:
+        """The files that a name or pattern means; for one that is not committed, its example."""
+        stem, dot, extension = name.rpartition(".")
+        patterns = [name]
+        patterns += [name + suffix for suffix in _EXAMPLE_SUFFIXES]
+        patterns += [f"{stem}{suffix}{dot}{extension}" for suffix in _EXAMPLE_SUFFIXES]
+        for pattern in patterns:
+            if paths := [path for path in self.files.glob(folder, pattern) if path in self.files.tree.files]:
+                return paths
+        return []
+
+    def read_values(self, path: str, state: HelmfileState, context: Lenient) -> Text:
+        text = self.files.text(path)
+        return self.render(text, state, context) if ".gotmpl" in path else text
+
+    def expand(self, text: Text | None, state: HelmfileState, context: Lenient) -> Text | None:
+        """A release's fields are templates even in plain YAML, and are rendered until they stay the same."""
+        for _ in range(_MAX_EXPANSIONS):
+            if not text or "{{" not in text.value:
+                break
+            try:
+                text = self.render(text, state, context)
+            except Unreadable:
+                return unknown("a template with wrong syntax", text)
+        return text
+
+    def _tree(self, start: HelmfileState) -> Iterator[HelmfileState]:
+        state = self._file(start.path, start)
+        yield state
+        self._stack.append(start.path)
+        for entry in state.helmfiles:
+            name = entry if isinstance(entry, Text) else text_at(entry, "path")
+            if not name:
+                continue
+            blank = replace(state, environment_values={})
+            given = self._add_values(list_at(entry, "values"), blank, HelmfileState.with_environment_values)
+            for path in self.find(state.folder, name.value) or self.find(state.folder, f"{name.value}/*.y*ml*"):
+                if path not in self._stack:
+                    # helmfile adds repositories to Helm's settings, so a nested file can use its parent's.
+                    chain = (name.step("deployed through helmfiles").deploying(), *state.chain)
+                    overrides = merge(state.overrides, given.environment_values)
+                    yield from self._tree(
+                        HelmfileState(path, self, chain, overrides=overrides, repositories=state.repositories)
+                    )
+        self._stack.pop()
+
+    def _file(self, path: str, state: HelmfileState) -> HelmfileState:
+        if path in self._stack:
+            return state
+        self.read.add(path)
+        self._stack.append(path)
+        self._loads += 1
+        try:
+            if len(self._stack) > limits.INCLUDE_DEPTH or self._loads > _MAX_LOADS:
+                raise Unreadable(
+                    path, 1, f"helmfiles include each other over {limits.INCLUDE_DEPTH} levels deep or too often"
+                )
+            own: tuple[Map, ...] = ()
+            for part in self.files.remembered("parts", path, partial(_parts, self.files, path)):
+                documents = self._documents(part, path, state) if isinstance(part, Text) else part
+                for document in documents:
+                    state = self._absorb(map_at(document), path, state)
+                    if releases := tuple(maps_at(document, "releases")):
+                        state = replace(state, replaced=(*state.replaced, *own))
+                        own = releases
+            return replace(state, releases=(*state.releases, *own))
+        except Unreadable as error:
+            self.errors.append(error)
+            return state
+        finally:
+            self._stack.pop()
+
+    def _documents(self, part: Text, path: str, state: HelmfileState) -> list[Node]:
+        if "{{" not in part.value:  # Often the list of environments, which must not be parsed again for each of them.
+            return self.files.remembered(f"part {part.runs[0].offset}", path, partial(parse_rendered, part))
+        return parse_rendered(self.render(part, state, self._context_for(part, path, state)))
+
+    def _context_for(self, part: Text, path: str, state: HelmfileState) -> Lenient:
+        """A part may use the very values that it declares, which takes a first rendering to learn."""
+        if "Values" in part.value and _SETS_VALUES.search(part.value):
+            errors = list(self.errors)
+            with contextlib.suppress(Unreadable):
+                for document in parse_rendered(self.render(part, state, state.context(), probing=True)):
+                    state = self._absorb(map_at(document), path, state)
+            self.errors = errors
+        return state.context()
+
+    def _absorb(self, document: Map, path: str, state: HelmfileState) -> HelmfileState:
+        for base in texts_at(document, "bases"):
+            for found in self.find(state.folder, base.value) or self.find(folder_of(path), base.value):
+                state = self._file(found, state.through(Step(found, 1, "base")))
+        environments = map_at(document, "environments")
+        environment = map_at(environments, self.environment)
+        state = self._add_values(list_at(document, "values"), state, HelmfileState.with_defaults)
+        state = self._add_values(list_at(environment, "values"), state, HelmfileState.with_environment_values)
+        secrets = ("the environment's secrets",) if list_at(environment, "secrets") else ()
+        repositories = {str_at(entry, "name"): entry for entry in maps_at(document, "repositories")}
+        settings: Map = {
+            key: document[key] for key in ("templates", "lockFilePath", "defaultInherit") if key in document
+        }
+        return replace(
+            state,
+            environments=(*state.environments, environments),
+            repositories=state.repositories | repositories,
+            settings=merge(state.settings, settings),
+            helmfiles=(*state.helmfiles, *list_at(document, "helmfiles")),
+            gaps=(*state.gaps, *secrets),
+        )
+
+    def _add_values(
+        self, entries: list[Node], state: HelmfileState, add: Callable[[HelmfileState, Map], HelmfileState]
+    ) -> HelmfileState:
+        """`add` each inline map and values file in turn, as a templated file sees the ones before it."""
+        for entry in entries:
+            documents = [entry]
+            if isinstance(entry, Text):
+                documents = []
+                for path in self.find(state.folder, entry.value):
+                    self.read.add(path)
+                    state = state.through(Step(path, 1, "deployed with these values", deploys=True))
+                    documents += self._values_file(path, state)
+            for document in documents:
+                if isinstance(document, dict) and "sops" not in document:
+                    state = add(state, document)
+        return state
+
+    def _values_file(self, path: str, state: HelmfileState) -> list[Node]:
+        try:
+            if ".gotmpl" in path:
+                return parse_rendered(self.read_values(path, state, state.context()))
+            return self.files.documents(path)
+        except Unreadable as error:
+            self.errors.append(error)
+            return []
+
+
+def _parts(files: Files, path: str) -> list[list[Node] | Text]:
+    """A plain file's documents, or the parts of a template, each to be rendered with what the earlier ones left."""
+    text = files.text(path)
+    if "{{" not in text.value:
+        return [files.documents(path)]
+    if ".gotmpl" not in path and not _CONTROL_ACTION.search(text.value):
+        # helmfile 1 renders only .gotmpl files, but older ones rendered any, and their files are still about.
+        with contextlib.suppress(Unreadable):
+            return [files.documents(path)]
+    parts = []
+    start = 0
+    for separator in _PART_SEPARATOR.finditer(text.value):
+        parts.append(text.slice(start, separator.start()))
+        start = separator.end()
+    parts.append(text.slice(start))
+    return [part for part in parts if part.value and not part.value.startswith("%YAML")]  # A directive is no part.

@@ -1,0 +1,63 @@
+"""The values of a helmfile release: `valuesTemplate` and `values` in order, then what it sets."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import partial
+
+from updatebot.formats.helmfile.state import HelmfileState
+from updatebot.helm.layers import Layers, as_set
+from updatebot.model.values import Values
+from updatebot.text.gotemplate.values import Lenient
+from updatebot.text.nodes import Map, Node, list_at, map_scalars, maps_at, str_at, text_at
+from updatebot.text.traced import Text, unknown
+
+_NOT_FOLLOWED = ("secrets", "jsonPatches", "strategicMergePatches", "transformers", "postRenderer")
+
+
+@dataclass(frozen=True, eq=False)
+class HelmfileValues:
+    state: HelmfileState
+    release: Map
+    context: Lenient
+
+    def read(self) -> Values:
+        layers = Layers()
+        for entry in [*list_at(self._expanded("valuesTemplate")), *list_at(self.release, "values")]:
+            self._add(layers, entry)
+        _set(layers, self._expanded("setTemplate"), typed=True)
+        _set(layers, self.release.get("set"), typed=True)
+        _set(layers, self.release.get("setString"), typed=False)
+        for key in _NOT_FOLLOWED:
+            if self.release.get(key):
+                layers.gap(f"the release's {key}")
+        for gap in self.state.gaps:
+            layers.gap(gap)
+        return layers.result()
+
+    def _expanded(self, key: str) -> Node:
+        return map_scalars(self.release.get(key), self._expand)
+
+    def _expand(self, text: Text) -> Text | None:
+        return self.state.loader.expand(text, self.state, self.context)
+
+    def _add(self, layers: Layers, entry: Node) -> None:
+        """An entry is a map, or the name of a file."""
+        name = self._expand(entry) if isinstance(entry, Text) else None
+        if not name or name.unknown:
+            layers.add(name or entry)
+            return
+        loader = self.state.loader
+        paths = loader.find(self.state.folder, name.value)
+        for path in paths:
+            layers.add_yaml(path, partial(loader.read_values, path, self.state, self.context))
+        if not paths and str_at(self.release, "missingFileHandler") in ("", "Error"):
+            layers.gap(f"{name.value}, which is not in the repository")
+
+
+def _set(layers: Layers, entries: Node, *, typed: bool) -> None:
+    for entry in maps_at(entries):
+        value = entry.get("value") or entry.get("values")
+        if not value:
+            value = unknown("a file") if "file" in entry else Text("")
+        layers.set(text_at(entry, "name"), map_scalars(value, partial(as_set, typed=typed)))

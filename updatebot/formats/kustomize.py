@@ -1,0 +1,69 @@
+"""`helmCharts` in a kustomization."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from updatebot.formats.finds import Find, resolve_chart, skipped_chart
+from updatebot.formats.objects import each_resource, use_in
+from updatebot.formats.protocol import Format
+from updatebot.helm.layers import Layers
+from updatebot.kubernetes.kinds import HELM_CHARTS_ENTRY
+from updatebot.kubernetes.resource import Cluster, Resource
+from updatebot.model.installations import Installation, Installer
+from updatebot.model.skips import NotOurs, Skip
+from updatebot.model.values import Values
+from updatebot.text.files import Files, folder_of
+from updatebot.text.nodes import Map, is_true, map_at, str_at, text_at, texts_at
+
+
+class Kustomize(Format):
+    def finds(self, files: Files, clusters: Sequence[Cluster]) -> Iterator[Find]:
+        return each_resource(clusters, (HELM_CHARTS_ENTRY,), partial(_finds, files))
+
+
+def _finds(files: Files, cluster: Cluster, resource: Resource) -> Iterator[Find]:
+    entry = map_at(resource.document, "spec")
+    name = text_at(entry, "name")
+    url = text_at(entry, "repo")
+    chart = resolve_chart(url, name) if url else skipped_chart(name, Skip(NotOurs.LOCAL_CHART))
+    installation = Installation(
+        name=str_at(entry, "releaseName") or chart.name,
+        values=_EntryValues(files, folder_of(resource.file), entry),
+        namespace=str_at(entry, "namespace") or resource.namespace,
+        installer=Installer(upgrades_crds=is_true(entry, "includeCRDs")),
+    )
+    use = use_in(cluster, resource, "kustomize/helmCharts", chart, installation)
+    yield Find(use, text_at(entry, "version"), resource.origin)
+
+
+@dataclass(frozen=True, eq=False)
+class _EntryValues:
+    files: Files
+    folder: str
+    entry: Map
+
+    def read(self) -> Values:
+        layers = Layers()
+        file = str_at(self.entry, "valuesFile")
+        inline = self.entry.get("valuesInline")
+        strategy = str_at(self.entry, "valuesMerge")
+        if "valuesInline" in self.entry and strategy == "replace":
+            layers.add(inline)
+        elif strategy == "merge":  # The file wins.
+            layers.add(inline)
+            self._add_file(layers, file)
+        else:
+            self._add_file(layers, file)
+            layers.add(inline)
+        for name in texts_at(self.entry, "additionalValuesFiles"):
+            self._add_file(layers, name.value)
+        return layers.result()
+
+    def _add_file(self, layers: Layers, name: str) -> None:
+        if path := self.files.find_file(self.folder, name):
+            layers.add_yaml(path, partial(self.files.text, path))
+        elif name:
+            layers.gap(f"{name}, which is not in the repository")

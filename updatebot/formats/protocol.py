@@ -1,0 +1,32 @@
+"""What a format provides."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Iterable, Mapping, Sequence, Set
+from typing import ClassVar, Protocol
+
+from updatebot.formats.finds import Find
+from updatebot.kubernetes.kinds import Kind
+from updatebot.kubernetes.resource import Cluster
+from updatebot.model.skips import Skip
+from updatebot.text.file import File
+from updatebot.text.files import Files
+
+
+class Format(Protocol):
+    """One instance serves every scan, from many threads, so it keeps no state."""
+
+    # Most files pin nothing, and a byte search is a hundred times cheaper than a parse. `files.holding` answers for
+    # the words that are listed here.
+    words: ClassVar[tuple[bytes, ...]] = ()
+    # The Kubernetes objects that it wants to find in `clusters`, after kustomize and Flux have had their turn.
+    kinds: ClassVar[tuple[Kind, ...]] = ()
+
+    @abstractmethod
+    def finds(self, files: Files, clusters: Sequence[Cluster]) -> Iterable[Find]:
+        """One for each use of a version. A file that cannot be read is told to `files.report`."""
+
+    def opt_outs(self, file: File, lines: Set[int]) -> Mapping[int, Skip]:
+        """Those of the lines with a pin, found by any format, that this one says to leave alone."""
+        return {}

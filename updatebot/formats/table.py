@@ -1,0 +1,20 @@
+"""Every format."""
+
+from __future__ import annotations
+
+from updatebot.formats.argocd.format import ArgoCd
+from updatebot.formats.chart_yaml import ChartYaml
+from updatebot.formats.comments import Comments
+from updatebot.formats.flux.format import Flux
+from updatebot.formats.helmfile.format import Helmfile
+from updatebot.formats.kustomize import Kustomize
+from updatebot.formats.protocol import Format
+
+FORMATS: tuple[Format, ...] = (
+    Flux(),
+    ArgoCd(),
+    Helmfile(),
+    ChartYaml(),
+    Kustomize(),
+    Comments(),
+)

@@ -1,0 +1,1 @@
+"""What Helm does: charts, layers of values, and `helm template`."""

@@ -1,0 +1,1 @@
+"""Kubernetes objects as each cluster receives them, after kustomize, Flux and the Flux Operator have had their turn."""

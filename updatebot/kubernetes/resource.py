@@ -1,0 +1,149 @@
+"""One Kubernetes object on its way to a cluster, and the cluster that it ends in."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from updatebot.kubernetes.kinds import CONFIG_MAP, Kind, Kinds
+from updatebot.kubernetes.variables import VariableFinder, substitute
+from updatebot.model.places import Step
+from updatebot.text.nodes import Map, Node, list_at, map_at, map_scalars, node_at, str_at, text_at
+from updatebot.text.traced import Text, readable
+
+_OPT_OUT = "kustomize.toolkit.fluxcd.io/substitute"
+
+
+class ObjectId(NamedTuple):
+    namespace: str
+    name: str
+
+
+class Applier(NamedTuple):
+    """The Flux Kustomization that applies an object. `needs` has those that it waits for, as NAMESPACE/NAME."""
+
+    namespace: str
+    name: str
+    needs: tuple[str, ...]
+    substitutes: bool
+
+
+class Overlay(NamedTuple):
+    """A kustomization in `folder` that builds on `base` or, with only a name, one input of a ResourceSet."""
+
+    name: str
+    folder: str = ""
+    base: str = ""
+
+
+class Resource(NamedTuple):
+    kind: Kind
+    document: Map
+    origin: Text
+    chain: tuple[Step, ...] = ()
+    former: tuple[ObjectId, ...] = ()  # Earlier namespaces and names, by which patches still find it.
+    overlays: tuple[Overlay, ...] = ()  # From the innermost out.
+    variables: VariableFinder = lambda name, depth: None
+    applier: Applier | None = None
+    templated: bool = False
+    environment: str = ""  # Where its cluster has no name, or is really several.
+
+    def get(self, *path: str, depth: int = 0) -> Node:
+        """A part of the object with Flux's variables filled in."""
+        node = node_at(self.document, *path)
+        if node is None or (isinstance(node, Text) and "${" not in node.value):
+            return node
+        metadata = self.document.get("metadata")
+        if "disabled" in (str_at(metadata, "labels", _OPT_OUT), str_at(metadata, "annotations", _OPT_OUT)):
+            return node
+        return map_scalars(node, lambda text: substitute(text, self.variables, depth))
+
+    def as_applied(self, *path: str) -> Node:
+        """Like `get`, for values: a `${VAR}` there is literal text where Flux is known to substitute nothing."""
+        literal = self.applier is not None and not self.applier.substitutes
+        return node_at(self.document, *path) if literal else self.get(*path)
+
+    def text(self, *path: str) -> Text | None:
+        return text_at(self.get(*path))
+
+    def string(self, *path: str) -> str:
+        return str_at(self.get(*path))
+
+    @property
+    def name(self) -> str:
+        return self.string("metadata", "name")
+
+    @property
+    def namespace(self) -> str:
+        return self.string("metadata", "namespace")
+
+    @property
+    def written_id(self) -> ObjectId:
+        """Namespace and name as kustomize sees them, before any variable is filled in."""
+        metadata = self.document.get("metadata")
+        return ObjectId(str_at(metadata, "namespace"), str_at(metadata, "name"))
+
+    @property
+    def ids(self) -> tuple[ObjectId, ...]:
+        return self.written_id, *self.former
+
+    @property
+    def file(self) -> str:
+        return self.origin.runs[0].file.path if self.origin.runs else ""
+
+    @property
+    def step(self) -> Step:
+        return self.origin.step(f"{self.kind.name} {readable(self.name)}")
+
+    def with_metadata(self, key: str, value: Node) -> Resource:
+        metadata = {**map_at(self.document, "metadata"), key: value}
+        former = self.former if self.written_id in self.former else (*self.former, self.written_id)
+        return self._replace(document={**self.document, "metadata": metadata}, former=former)
+
+    def through(self, *steps: Step) -> Resource:
+        return self._replace(chain=(*self.chain, *steps))
+
+
+def resources_in(document: Node, kinds: Kinds) -> Iterator[Resource]:
+    kind_name = text_at(document, "kind")
+    if not kind_name:
+        return
+    if kind_name.value.endswith("List"):
+        for item in list_at(document, "items"):
+            yield from resources_in(item, kinds)
+    elif kind := kinds.find(str_at(document, "apiVersion"), kind_name.value):
+        yield Resource(kind, map_at(document), origin=kind_name)
+
+
+@dataclass(eq=False)
+class Cluster:
+    """Objects that are applied together: a cluster, an overlay, or a folder that nothing refers to."""
+
+    name: str = ""
+    resources: list[Resource] = field(default_factory=list)
+    dormant: bool = False
+    folder: str = ""  # What it is named for, if that is a folder.
+    alias: str = ""
+    bootstrapped: bool = False  # Flux starts from `folder`.
+    config_maps: dict[str, list[Resource]] = field(default_factory=dict)
+    elsewhere: Callable[[str], list[Resource]] = lambda name: []  # ConfigMaps that no cluster is known to receive.
+
+    def add(self, resource: Resource) -> None:
+        self.resources.append(resource)
+        if resource.kind is CONFIG_MAP:
+            for known_id in set(resource.ids):
+                self.config_maps.setdefault(known_id.name, []).append(resource)
+
+    def config_map(self, namespace: str, name: str) -> Resource | None:
+        """The ConfigMap of that name, if the repository allows only one reading."""
+        named = self.config_maps.get(name) or self.elsewhere(name)
+        fitting = [each for each in named if each.written_id.namespace == namespace]
+        if not fitting:
+            fitting = [each for each in named if not namespace or _may_be_any(each.written_id.namespace)]
+        readings = {id(each.document.get("data")) for each in fitting}
+        return fitting[0] if len(readings) == 1 else None
+
+
+def _may_be_any(namespace: str) -> bool:
+    return not namespace or "${" in namespace

@@ -1,0 +1,109 @@
+"""What a scan finds: the text of each version, and all that it reaches."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from updatebot.model.installations import Installation
+from updatebot.model.packages import Package
+from updatebot.model.places import Problem, Span, Step
+from updatebot.model.skips import Skip
+from updatebot.versioning.field import VersionField
+from updatebot.versioning.protocol import Versioning
+from updatebot.versioning.table import VERSIONINGS
+from updatebot.versioning.version import Version
+
+
+class Lock(NamedTuple):
+    """The entry of a lock file that decides which version a use gets."""
+
+    span: Span
+    version: str
+    digest_covers: str = ""  # The file whose dependencies the lock's digest is over. Without one, pins share entries.
+
+
+class Parent(NamedTuple):
+    """The chart that has a pin among its dependencies. It has no `version` if that cannot be edited."""
+
+    span: Span
+    version: Version | None
+    wanted_by: tuple[tuple[str, str], ...] = ()  # The files that depend on this chart, with the range that each takes.
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Use:
+    """One installation that a version reaches, and the way there."""
+
+    kind: str  # As rules and the output name it, such as `flux/HelmRelease`.
+    chart: str
+    package: Package | None  # None only with a `skip`.
+    installation: Installation
+    version_field: VersionField = field(default_factory=VersionField)
+    chain: tuple[Step, ...] = ()
+    lock: Lock | None = None
+    parent: Parent | None = None
+    digest_goes_beside: str = ""  # The key path of a version below which a `digest` key can be added.
+    skip: Skip | None = None
+    dormant: bool = False  # An overridden base or default, or a template's arm that no environment takes.
+
+    @property
+    def environment(self) -> str:
+        return self.installation.environment
+
+    @property
+    def aliases(self) -> tuple[str, ...]:
+        return self.installation.aliases
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        """What it is known by in another commit."""
+        own = self.installation
+        return self.chart, own.name, own.namespace, own.environment, own.instance, self.dormant
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Pin:
+    """A version's text and all that it reaches. `key` knows it across commits: file, document and key path."""
+
+    key: str
+    span: Span
+    version: str
+    uses: tuple[Use, ...]
+    prefix: str = ""  # The start of `version` that stands outside the span, as in `v${VERSION}`.
+    digest: Span | None = None
+    has_room_for_digest: bool = False  # A `digest` key on the next line would reach every use.
+    skip: Skip | None = None
+
+    @property
+    def versioning(self) -> Versioning:
+        return VERSIONINGS[self.uses[0].version_field.scheme]
+
+    def written_version(self, use: Use) -> Version | None:
+        """Where a use stands, if that can be told without asking a source."""
+        return self.versioning.parse(use.lock.version) if use.lock else self.versioning.parse_published(self.version)
+
+    @property
+    def packages(self) -> tuple[Package, ...]:
+        return tuple(dict.fromkeys(use.package for use in self.uses if use.package))
+
+    @property
+    def environments(self) -> tuple[str, ...]:
+        return tuple(sorted({use.environment for use in self.uses if use.environment}))
+
+    @property
+    def files(self) -> frozenset[str]:
+        """Every file that had to be read to understand this pin."""
+        return frozenset({self.span.file, *(step.file for use in self.uses for step in use.chain)})
+
+
+class Reach(NamedTuple):
+    """A pin with one of its uses."""
+
+    pin: Pin
+    use: Use
+
+
+class Scan(NamedTuple):
+    pins: tuple[Pin, ...]
+    problems: tuple[Problem, ...]

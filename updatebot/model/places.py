@@ -1,0 +1,37 @@
+"""Places in a repository's files."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+
+class Span(NamedTuple):
+    """A stretch of a file, in characters after the byte order mark."""
+
+    file: str
+    start: int
+    end: int
+    line: int
+
+
+class FileLine(NamedTuple):
+    file: str
+    line: int
+
+
+class Step(NamedTuple):
+    """One link of the chain from a release to its version text. `what` is for people."""
+
+    file: str
+    line: int
+    what: str
+    deploys: bool = False  # This file brings the release to an environment, and does not just supply a value.
+
+    def deploying(self) -> Step:
+        return self._replace(deploys=True)
+
+
+class Problem(NamedTuple):
+    file: str
+    line: int
+    message: str

@@ -1,0 +1,64 @@
+"""The moves that share a pull request, and their edit."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from updatebot.model.moves import Move, parent_versions
+from updatebot.model.pins import Pin
+
+
+class Link(NamedTuple):
+    title: str
+    url: str
+
+
+class Obstacle(NamedTuple):
+    """Why a pull request is not automerged, and what to do. `requests` are those that the reason ends with."""
+
+    reason: str
+    remedy: str
+    requests: tuple[Link, ...] = ()
+
+    def __str__(self) -> str:
+        titles = ", ".join(f"“{each.title}”" for each in self.requests)
+        return f"{self.reason} {titles}".rstrip()
+
+
+@dataclass(frozen=True, slots=True)
+class Proposal:
+    """The moves that share a pull request. It is known by the name of its `branch`."""
+
+    branch: str
+    title: str
+    commit_message: str
+    moves: tuple[Move, ...]
+    environments: tuple[str, ...] = ()  # The declared environments that it reaches.
+    labels: tuple[str, ...] = ()
+    reviewers: tuple[str, ...] = ()
+    assignees: tuple[str, ...] = ()
+    codeowners: bool = True
+    draft: bool = False
+    automerge: bool = False  # A rule asks for it, for one of its uses at least.
+    forbidden: tuple[Obstacle, ...] = ()  # What the rules have against automerging it.
+    needs_checks: bool = True
+    channel: str = ""
+    after: tuple[str, ...] = ()  # Titles of the updates that should merge first,
+    before: tuple[str, ...] = ()  # and of those that wait for this one.
+
+    @property
+    def raised_parents(self) -> list[tuple[str, str]]:
+        """The file and the new version of each parent chart that it raises."""
+        return sorted((parent.span.file, new) for parent, new in parent_versions(self.moves).items())
+
+    @property
+    def pins(self) -> set[Pin]:
+        return {move.pin for move in self.moves}
+
+
+class Edit(NamedTuple):
+    """The new bytes of each file that a set of moves changes."""
+
+    files: Mapping[str, bytes]

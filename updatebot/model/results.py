@@ -1,0 +1,97 @@
+"""What a run has done, for the terminal, Slack, the dashboard, the metrics and the fleet report."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal, NamedTuple
+
+from updatebot.model.moves import Outcome
+from updatebot.model.places import Problem
+from updatebot.model.proposals import Obstacle
+from updatebot.model.reviews import Verdict
+
+Done = Literal["opened", "updated", "described", "closed", "merged", "unchanged", "left", "waiting", "failed"]
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """What became of one proposal or pull request."""
+
+    done: Done
+    title: str
+    reason: str = ""
+    branch: str = ""
+    number: int | None = None
+    url: str = ""
+    verdict: Verdict | None = None
+    channel: str = ""
+    pins: tuple[str, ...] = ()  # By key.
+    approvals: tuple[str, ...] = ()
+    created: datetime | None = None
+    new_verdict: bool = False  # A new review of the same edits came out differently.
+    obstacles: tuple[Obstacle, ...] = ()  # A rule asks for automerge, and these are in the way.
+
+    @property
+    def is_open(self) -> bool:
+        return self.number is not None and self.done not in ("closed", "merged")
+
+
+@dataclass
+class RepositoryReport:
+    """Filled in as the work goes on, so that what was done before an error is not lost."""
+
+    name: str
+    channel: str = ""
+    outcomes: tuple[Outcome, ...] = ()  # Once its job has ended, they lack their moves, held versions and values.
+    problems: tuple[Problem, ...] = ()
+    warnings: tuple[str, ...] = ()
+    # About the operator's policies that it shares with other repositories: by the policy's id and the subject.
+    shared_warnings: dict[tuple[int, str], str] = field(default_factory=dict)
+    results: list[Result] = field(default_factory=list)
+    # By pin key, the declared environments of each of the pin's uses.
+    environments: dict[str, list[list[str]]] = field(default_factory=dict)
+    error: str = ""
+    finished: bool = False
+    is_repository: bool = True  # Or it stands for a search, which can fail too, or for the operator's file.
+
+    @property
+    def failures(self) -> dict[str, str]:
+        """What failed and why. The state stores the keys, so rewording one would tell Slack of its failure again."""
+        failures = {"the repository": self.error} if self.error else {}
+        for outcome in self.outcomes:
+            if outcome.failure:
+                failures[", ".join(package.address for package in outcome.pin.packages)] = outcome.failure.reason
+        for result in self.results:
+            if result.done == "failed":
+                failures[result.branch] = result.reason
+        return failures
+
+
+class Row(NamedTuple):
+    """A line of `report`: one chart, version and environment of a repository."""
+
+    chart: str
+    registry: str
+    repository: str
+    environment: str
+    version: str
+    newest: str | None
+    behind: int | None  # Versions; None where that is not known.
+    lag: str | None
+    status: str
+    reason: str | None
+    pull_request: str | None
+    file: str
+    line: int
+    is_unused: bool = False
+
+
+class AppliedRule(NamedTuple):
+    """A rule that applies to a pin, for `check --explain`. Its settings are as a policy would write them."""
+
+    name: str
+    levels: tuple[str, ...]  # Empty if it holds for all.
+    environments: tuple[str, ...]
+    settings: Mapping[str, object]

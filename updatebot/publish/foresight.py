@@ -1,0 +1,143 @@
+"""What an action comes to, worked out without writing. A dry run ends here, and a real one writes just this."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence, Set
+from dataclasses import replace
+from typing import NamedTuple
+
+from updatebot.model.packages import Failure
+from updatebot.model.pins import Pin
+from updatebot.model.proposals import Edit, Proposal
+from updatebot.model.results import Done, Result
+from updatebot.model.reviews import LACKS_NOTES, Description, Review
+from updatebot.publish import automerge
+from updatebot.publish.actions import Action, Close, Describe, Keep, Leave, Open, Rebuild, Wait
+from updatebot.publish.records import Record
+from updatebot.publish.situation import Situation
+from updatebot.stored import marker
+from updatebot.stored.hashes import approval_id, edits_hash
+from updatebot.stored.marker import Base, Marker
+
+_MARGIN_BYTES = 200
+
+
+class Prepared(NamedTuple):
+    """An action with what it needs: the edit if it pushes, and the review if it has a new one."""
+
+    action: Action
+    edit: Edit | Failure | None = None
+    review: Review | None = None
+
+
+class Effect(NamedTuple):
+    """What an action has come to or, in a dry run, would."""
+
+    action: Action
+    record: Record | None  # The pull request as it now stands.
+    result: Result
+
+
+def description_limit(proposal: Proposal, base: Base, body_limit: int) -> int:
+    """How long a description can be beside its marker and a note on automerge."""
+    blank = marker.marker_for(proposal, base, Review(Description("", "clear", complete=True), inputs="0" * 16))
+    return body_limit - len(marker.compose("", blank)) - automerge.NOTE_BYTES - _MARGIN_BYTES
+
+
+def foresee(work: Sequence[Prepared], situation: Situation, unpushed: Sequence[Effect] = ()) -> dict[Action, Effect]:
+    """What publishing gives, if all goes well from here on. `unpushed` is for the actions whose push was rejected."""
+    blocked = {effect.action: effect for effect in unpushed}
+    for action, edit, _ in work:
+        if isinstance(edit, Failure):
+            blocked[action] = effect_of(action, action.record, "failed", edit.reason)
+    blocked_pins = {pin for action in blocked if action.proposal for pin in action.proposal.pins}
+    return {each.action: blocked.get(each.action) or _foreseen(each, situation, blocked_pins) for each in work}
+
+
+def _foreseen(prepared: Prepared, situation: Situation, blocked_pins: Set[Pin]) -> Effect:
+    action = prepared.action
+    base = situation.base
+    match action:
+        case Open():
+            opened = effect_of(action, None, "opened")
+            verdict = prepared.review.description.verdict if prepared.review else None
+            return opened._replace(result=replace(opened.result, verdict=verdict))
+        case Wait():
+            return effect_of(action, None, "waiting", action.reason)
+        case Rebuild():
+            return effect_of(action, _rewritten(action, prepared.review, base), "updated", action.reason)
+        case Describe():
+            record = _rewritten(action, prepared.review, base)
+            if record == action.record:
+                return effect_of(action, record, "unchanged")
+            return effect_of(action, record, "described", action.reason)
+        case Keep():
+            return effect_of(action, action.record, "unchanged")
+        case Leave():
+            return effect_of(action, action.record, "left", action.reason)
+        case Close():
+            found = action.record.marker
+            if found and not blocked_pins.isdisjoint(situation.pins_of(found)):
+                return effect_of(action, action.record, "left", "the pull request that takes over could not be made")
+            return effect_of(action, action.record, "closed", action.reason)
+
+
+def effect_of(action: Action, record: Record | None, done: Done, reason: str = "") -> Effect:
+    result = result_for(record, done, reason) if record else Result(done, "", reason)
+    if isinstance(action, Open):
+        result = replace(result, branch=action.branch)
+    if proposal := action.proposal:
+        has_new_title = not record or done in ("opened", "updated", "described")
+        result = replace(
+            result,
+            title=proposal.title if has_new_title else result.title,
+            channel=proposal.channel,
+            approvals=tuple(approval_id(move.pin, move.new.text) for move in proposal.moves),
+        )
+    return Effect(action, record, result)
+
+
+def result_for(record: Record, done: Done, reason: str = "") -> Result:
+    request, found = record.request, record.marker
+    result = Result(
+        done, request.title, reason, request.branch, number=request.number, url=request.url, created=request.created
+    )
+    if not found:
+        return result
+    return replace(result, verdict=found.verdict, channel=found.channel, pins=tuple(each.key for each in found.offers))
+
+
+def _rewritten(action: Rebuild | Describe, new_review: Review | None, base: Base) -> Record:
+    """The pull request as it is to be, which may be as it is."""
+    request = action.record.request
+    review = _review_to_show(action, new_review)
+    found = marker.marker_for(action.proposal, base, review)
+    is_same = found == action.record.marker and review.description.body.strip() == marker.text_of(request.body)
+    if is_same and request.base == base.name and not marker.wants_rebuild(request.body):
+        return action.record
+    body = marker.compose(review.description.body, found, marker.note_of(request.body))
+    return Record(replace(request, body=body, base=base.name), found)
+
+
+def _review_to_show(action: Rebuild | Describe, new: Review | None) -> Review:
+    """The old one stays if the new one says less about the same edits."""
+    old = action.record.marker
+    if new and not (old and old.edits == edits_hash(action.proposal) and _says_less(new, old)):
+        return new
+    assert old, "a pull request without a marker is always reviewed"
+    is_stale = new is not None and new.inputs != old.inputs
+    text = marker.text_of(action.record.request.body)
+    kept = Description(text, old.verdict, complete=old.complete and not is_stale, lacks=old.lacks, retry=old.retry)
+    return Review(kept, old.inputs)  # With the old inputs, so that the next run tries again.
+
+
+def _says_less(review: Review, old: Marker) -> bool:
+    """Lacking what the old one lacked too, such as a chart that is gone, is not less. A break always counts."""
+    new = review.description
+    if new.verdict == "breaks" and old.verdict != "breaks":
+        return False
+    if new.retry or not set(new.lacks) <= set(old.lacks):
+        return True
+    # Notes are tried on every run, and a new wording of the same error is not worth an edit.
+    is_no_further = review.inputs == old.inputs and new.lacks == old.lacks and new.verdict == old.verdict
+    return LACKS_NOTES in new.lacks and is_no_further and not old.retry

@@ -1,0 +1,187 @@
+"""Carry out the decisions. The steps are so ordered that a run killed between any two is finished by the next."""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from updatebot.config.operator import Author
+from updatebot.forges.errors import ForgeError
+from updatebot.forges.protocol import PullRequest, RepositoryClient
+from updatebot.model.proposals import Edit, Proposal
+from updatebot.model.results import Result
+from updatebot.model.reviews import Review
+from updatebot.publish import automerge
+from updatebot.publish.actions import Action, Close, Describe, Keep, Leave, Open, Rebuild, branch_of
+from updatebot.publish.clone import Clone, NewCommit, Push
+from updatebot.publish.codeowners import CodeOwners
+from updatebot.publish.decide import spent_branches
+from updatebot.publish.foresight import Effect, Prepared, effect_of, foresee
+from updatebot.publish.records import Record
+from updatebot.publish.situation import Situation
+from updatebot.stored import marker
+from updatebot.stored.hashes import edits_hash
+from updatebot.stored.labels import VERDICT_LABELS
+from updatebot.stored.marker import Marker
+from updatebot.support.markdown import escape
+from updatebot.support.stopping import Checkpoint
+from updatebot.text.tree import CommitTree
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(kw_only=True)
+class Publisher:
+    forge: RepositoryClient
+    clone: Clone
+    base_commit: str
+    tree: CommitTree
+    situation: Situation
+    author: Author
+    checkpoint: Checkpoint
+
+    def publish(self, work: Sequence[Prepared]) -> Iterator[Effect]:
+        self.checkpoint.stop_if_asked()
+        foreseen = foresee(work, self.situation, unpushed=self._push(work))
+        # Closing goes first, so that a pin is never in two pull requests.
+        for prepared in sorted(work, key=lambda each: not isinstance(each.action, Close)):
+            self.checkpoint.stop_if_asked()
+            action = prepared.action
+            try:
+                yield self._perform(prepared, foreseen[action])
+            except ForgeError as error:
+                yield effect_of(action, action.record, "failed", str(error))
+
+    def delete_spent_branches(self, actions: Sequence[Action], results: Sequence[Result]) -> None:
+        ended = {result.number for result in results if result.number and result.done in ("closed", "merged")}
+        reused = {action.branch for action in actions if isinstance(action, Open)}
+        spent = spent_branches(self.situation, ended) - reused
+        rejections = self.clone.push([Push(name, commit="", expected=self._head(name)) for name in spent])
+        for rejection in rejections.values():
+            if not rejection.stale:
+                log.warning("%s", rejection.reason)
+
+    def _push(self, work: Sequence[Prepared]) -> list[Effect]:
+        """Return the effects of the actions whose push was rejected."""
+        ready = {
+            action: NewCommit(action.proposal.commit_message, edits_hash(action.proposal), edit)
+            for action, edit, _ in work
+            if isinstance(action, Open | Rebuild) and isinstance(edit, Edit)
+        }
+        commits = self.clone.commit(self.base_commit, self.tree, list(ready.values()), self.author)
+        names = [branch_of(action) for action in ready]
+        pushes = [Push(name, commit, self._head(name)) for name, commit in zip(names, commits, strict=True)]
+        rejections = self.clone.push(pushes)
+        unpushed = []
+        for action in ready:
+            rejection = rejections.get(branch_of(action))
+            if rejection and rejection.stale:
+                unpushed.append(effect_of(action, action.record, "left", "its branch moved while we worked"))
+            elif rejection:
+                unpushed.append(effect_of(action, action.record, "failed", rejection.reason))
+        return unpushed
+
+    def _head(self, name: str) -> str:
+        branch = self.situation.branches.get(name)
+        return branch.head if branch else ""
+
+    def _perform(self, prepared: Prepared, foreseen: Effect) -> Effect:
+        action = prepared.action
+        is_called_off = foreseen.result.done in ("failed", "left") and not isinstance(action, Leave)
+        if is_called_off:
+            return foreseen
+        match action:
+            case Open():
+                assert prepared.review, "every opening is reviewed"
+                return self._open(action, prepared.review)
+            case Rebuild() | Describe():
+                return self._rewrite(action, foreseen)
+            case Close():
+                self._close(action)
+            case Keep() if set(VERDICT_LABELS.values()).isdisjoint(action.record.request.labels):
+                # An earlier run was killed just after opening it.
+                if self._label(action.proposal, action.record):
+                    self._invite(action.proposal, action.record.request)
+            case Leave() if action.comment:
+                self._comment_once(action.record.request, escape(action.comment))
+        return foreseen
+
+    def _open(self, action: Open, review: Review) -> Effect:
+        proposal, base = action.proposal, self.situation.base
+        found = marker.marker_for(proposal, base, review)
+        body = marker.compose(review.description.body, found, _first_note(proposal, found))
+        request = self.forge.open(action.branch, base.name, proposal.title, body, draft=proposal.draft)
+        if not request:
+            return effect_of(action, None, "left", "another run has just opened it")
+        record = Record(request, found)
+        self._invite(proposal, request)
+        self._label(proposal, record)
+        return effect_of(action, record, "opened")
+
+    def _rewrite(self, action: Rebuild | Describe, foreseen: Effect) -> Effect:
+        old, new = action.record, foreseen.record or action.record
+        if new != old:
+            moved_base = new.request.base if new.request.base != old.request.base else ""
+            self.forge.edit(new.request, new.request.body, title=action.proposal.title, base=moved_base)
+        self._label(action.proposal, new)
+        old_verdict = old.marker.verdict if old.marker else None
+        new_verdict = foreseen.result.done == "described" and foreseen.result.verdict != old_verdict
+        return foreseen._replace(result=replace(foreseen.result, new_verdict=new_verdict))
+
+    def _close(self, action: Close) -> None:
+        request, found = action.record.request, action.record.marker
+        comment = f"Closed by updatebot: {escape(action.reason)}. This does not count as a rejection."
+        self._comment_once(request, comment)
+        body = request.body
+        if found:
+            body = marker.compose(marker.text_of(body), found._replace(may_offer_again=True))
+        self.forge.edit(request, body, close=True)
+
+    def _comment_once(self, request: PullRequest, text: str) -> None:
+        if not any(comment.strip() == text for comment in self.forge.comments(request)):
+            self.forge.comment(request, text)
+
+    def _label(self, proposal: Proposal, record: Record) -> bool:
+        """Return whether the forge took them."""
+        assert record.marker
+        request, verdict = record.request, VERDICT_LABELS[record.marker.verdict]
+        add = [name for name in (*proposal.labels, verdict) if name not in request.labels]
+        remove = [name for name in request.labels if name in VERDICT_LABELS.values() and name != verdict]
+        with as_a_warning(request):
+            if add or remove:
+                self.forge.label(request, add, remove)
+            return True
+        return False
+
+    def _invite(self, proposal: Proposal, request: PullRequest) -> None:
+        owners = self._owners.of(move.pin.span.file for move in proposal.moves) if proposal.codeowners else []
+        for name in dict.fromkeys(name.removeprefix("@") for name in (*proposal.reviewers, *owners)):
+            with as_a_warning(request):  # One by one, as a forge refuses a whole list for one who has left.
+                self.forge.request_review(request, name)
+        if proposal.assignees:
+            with as_a_warning(request):
+                self.forge.assign(request, [name.removeprefix("@") for name in proposal.assignees])
+
+    @cached_property
+    def _owners(self) -> CodeOwners:
+        return CodeOwners(self.tree)
+
+
+def _first_note(proposal: Proposal, found: Marker) -> str:
+    """The note on automerge is written at once as far as it is known, which mostly saves an edit."""
+    if not proposal.automerge:
+        return ""
+    known = [*automerge.in_proposal(proposal, found), *automerge.in_request(proposal.labels, draft=proposal.draft)]
+    return automerge.note_for(known or [automerge.JUST_CHANGED])
+
+
+@contextlib.contextmanager
+def as_a_warning(request: PullRequest) -> Iterator[None]:
+    """A pull request is worth having without its labels, reviewers or note."""
+    try:
+        yield
+    except ForgeError as error:
+        log.warning("%s: %s", request.url, error)

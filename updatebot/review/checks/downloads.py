@@ -1,0 +1,26 @@
+"""What could not be fetched."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from updatebot.model.changes import Comparison
+from updatebot.model.reviews import LACKS_NEW_CHART, LACKS_OLD_CHART
+from updatebot.review.evidence import Evidence
+from updatebot.review.findings import Finding, FindingCode
+from updatebot.support.errors import BadArchive
+
+
+def check(comparison: Comparison, evidence: Evidence) -> Iterator[Finding]:
+    if error := evidence.old.error:
+        finding = Finding.of(FindingCode.OLD_CHART_MISSING, "unchecked", error=str(error))
+        yield replace(finding, lacks=LACKS_OLD_CHART, transient=error.transient)
+    if error := evidence.new.error:
+        # The cluster may have a credential or a route that we lack, but it cannot fetch what is not there.
+        is_certain = error.status in (404, 410) or isinstance(error, BadArchive)
+        yield Finding.of(FindingCode.NEW_CHART_UNFETCHABLE, "breaks" if is_certain else "look", error=str(error))
+        yield Finding(FindingCode.NEW_CHART_MISSING, "unchecked", lacks=LACKS_NEW_CHART, transient=error.transient)
+    if not evidence.between.whole:
+        finding = Finding.of(FindingCode.VERSIONS_UNREAD, "unchecked", count=len(evidence.between.versions))
+        yield replace(finding, transient=evidence.between.outage)

@@ -1,0 +1,43 @@
+"""Images that come, go or change."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from updatebot.helm.template import Objects
+from updatebot.model.changes import Comparison
+from updatebot.review.checks.parts import changed_parts
+from updatebot.review.evidence import Evidence
+from updatebot.review.findings import Finding
+
+_IMAGE = re.compile(r"(?P<name>.*?)(?::(?P<tag>[^/:@]+))?(?P<digest>@.*)?", re.S)
+_DIGEST_SHOWN = 20
+
+
+def check(comparison: Comparison, evidence: Evidence) -> Iterator[Finding]:
+    return changed_parts("image", _tags(evidence.rendering.before), _tags(evidence.rendering.after))
+
+
+def _tags(objects: Objects) -> dict[str, str]:
+    tags: dict[str, set[str]] = defaultdict(set)
+    runnable = [each for key, each in objects.items() if key.kind not in ("CustomResourceDefinition", "Secret")]
+    for image in _images_in(runnable):
+        match = _IMAGE.fullmatch(image)
+        assert match, "the pattern takes any text"
+        name, tag, digest = match.groups("")
+        reference = tag + digest[:_DIGEST_SHOWN]
+        tags[name].add(reference or "latest")
+    return {name: ", ".join(sorted(found)) for name, found in tags.items()}
+
+
+def _images_in(node: Any) -> Iterator[str]:
+    if isinstance(node, dict):
+        if isinstance(node.get("image"), str):
+            yield node["image"]
+        node = list(node.values())
+    if isinstance(node, list):
+        for child in node:
+            yield from _images_in(child)

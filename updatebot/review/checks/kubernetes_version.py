@@ -1,0 +1,33 @@
+"""The versions of Kubernetes that the chart asks for."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from updatebot.helm.chart import admits_kubernetes
+from updatebot.model.changes import Comparison
+from updatebot.review.evidence import Evidence
+from updatebot.review.findings import Finding, FindingCode
+
+
+def check(comparison: Comparison, evidence: Evidence) -> Iterator[Finding]:
+    old, new = evidence.old.field("kubeVersion"), evidence.new.field("kubeVersion")
+    cluster = comparison.kubernetes_version
+    if not new:
+        return
+    if cluster and not admits_kubernetes(new, cluster):
+        yield Finding.of(FindingCode.KUBERNETES_UNSUPPORTED, "breaks", new=new, cluster=cluster)
+    elif new != old:
+        yield _checked_change(old, new) if cluster else _unchecked_change(old, new)
+
+
+def _checked_change(old: str, new: str) -> Finding:
+    if old:
+        return Finding.of(FindingCode.KUBERNETES_CHANGED, "info", old=old, new=new)
+    return Finding.of(FindingCode.KUBERNETES_ADDED, "info", new=new)
+
+
+def _unchecked_change(old: str, new: str) -> Finding:
+    if old:
+        return Finding.of(FindingCode.KUBERNETES_CHANGED_UNCHECKED, "look", old=old, new=new)
+    return Finding.of(FindingCode.KUBERNETES_ADDED_UNCHECKED, "look", new=new)

@@ -1,0 +1,21 @@
+"""What the chart's own notes warn of."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from updatebot.model.changes import Comparison
+from updatebot.review.evidence import Evidence
+from updatebot.review.findings import Finding, FindingCode
+
+_BREAKING = re.compile(r"\bBREAKING\b|^(#+ |\*\*)\W*Breaking", re.M)
+_MAX_NAMED = 10
+
+
+def check(comparison: Comparison, evidence: Evidence) -> Iterator[Finding]:
+    notes = evidence.notes.of_chart
+    if guides := [note.version for note in notes if note.is_upgrade_note]:
+        yield Finding.of(FindingCode.UPGRADE_NOTES, "look", versions=tuple(guides[:_MAX_NAMED]))
+    if breaking := [note.version for note in notes if not note.is_upgrade_note and _BREAKING.search(note.text)]:
+        yield Finding.of(FindingCode.BREAKING_NOTES, "look", versions=tuple(breaking[:_MAX_NAMED]))

@@ -1,0 +1,64 @@
+"""What one run shares among all its repositories, so that each source is asked once."""
+
+from __future__ import annotations
+
+import contextlib
+import ssl
+import tempfile
+import threading
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from updatebot.config.operator import Config
+from updatebot.net.cache import Cache
+from updatebot.net.http import Http, tls_context
+from updatebot.sources.lookups import Lookups
+from updatebot.stored.state import StateDatabase
+from updatebot.support.folders import cache_folder, state_folder
+from updatebot.support.progress import Progress
+
+
+class Session:
+    def __init__(
+        self,
+        config: Config,
+        stopping: threading.Event | None = None,
+        progress: Progress | None = None,
+        config_path: Path | None = None,
+    ) -> None:
+        self.config = config
+        self.progress = progress
+        self.config_name = str(config_path.absolute()) if config_path else ""  # Several files may share one state.
+        self.stopping = stopping or threading.Event()
+        self.now = datetime.now(UTC)
+        self.cache = Cache(cache_folder())
+        self.http = Http(config.ca_files, config.allowed_hosts)
+        self.forge_http = Http(config.ca_files)  # The operator named the forges, so allowed_hosts is not about them.
+        self.lookups = Lookups(config, self.http, self.cache)
+        self.cleanup = contextlib.ExitStack()
+        if config.ca_files:
+            tls_context(config.ca_files)  # A file that cannot be loaded should stop us now.
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for each in (self.cleanup, self.lookups, self.http, self.forge_http):
+            each.close()
+        self.cache.prune(self.config.cache_size)
+
+    @cached_property
+    def state(self) -> StateDatabase:
+        return self.cleanup.enter_context(contextlib.closing(StateDatabase(state_folder())))
+
+    @cached_property
+    def ca_bundle(self) -> str | None:
+        """The system's CAs and the operator's in one file, as git and PyGithub take only one."""
+        if not self.config.ca_files:
+            return None
+        files = filter(None, (ssl.get_default_verify_paths().cafile, *self.config.ca_files))
+        bundle = Path(self.cleanup.enter_context(tempfile.TemporaryDirectory(prefix="updatebot-")), "ca.pem")
+        bundle.write_bytes(b"\n".join(Path(file).read_bytes() for file in files))
+        return str(bundle)

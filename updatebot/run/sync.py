@@ -1,0 +1,165 @@
+"""The main job: bring one repository's pull requests in line with what is published."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+from updatebot.helm.template import helm_path
+from updatebot.model.changes import Change
+from updatebot.model.packages import Failure
+from updatebot.model.proposals import Edit
+from updatebot.model.reviews import Review
+from updatebot.plan.grouping import propose
+from updatebot.publish.actions import Action, Describe, Open, Rebuild, needing_review, pushing
+from updatebot.publish.dashboard import Dashboard
+from updatebot.publish.decide import ReviewInputs, decide
+from updatebot.publish.foresight import Effect, Prepared, description_limit, foresee
+from updatebot.publish.merger import Merger
+from updatebot.publish.publisher import Publisher
+from updatebot.publish.room import contenders, within_limits
+from updatebot.publish.situation import Situation
+from updatebot.publish.untouchable import open_offers
+from updatebot.review.notes.privacy import Audience
+from updatebot.run.compare import REVIEWS_AT_ONCE, reviewer_for
+from updatebot.run.edits import verified_edits
+from updatebot.run.fleet import Job
+from updatebot.run.survey import look_up_and_plan, recall, scan_repository, take_stock
+from updatebot.run.workspace import Remote
+from updatebot.scan.comparisons import change_of
+
+
+def sync(job: Job, *, dry_run: bool = False) -> None:
+    with job.workspace.fetched(job.target) as remote:
+        rules = remote.checkout.rules
+        scan = scan_repository(job, remote)
+        memory = recall(job, remote, dry_run=dry_run)
+        checked = look_up_and_plan(job, remote, scan, memory)
+        situation = take_stock(remote, memory, checked)
+        proposals = propose(checked.outcomes, rules, remote.base.name, open_offers(situation))
+        changes = {proposal.branch: change_of(proposal, rules) for proposal in proposals}
+        inputs = ReviewInputs.of(changes, has_helm=bool(helm_path()))
+        decided = decide(proposals, situation, inputs)
+
+        stages = _Stages(job, remote, situation, memory.dashboard, changes, inputs, dry_run=dry_run)
+        actions = stages.limit(decided)
+        edits = stages.edit(actions)
+        reviews = stages.review(actions, edits)
+        effects = stages.publish(actions, edits, reviews)
+        stages.merge(effects)
+        stages.tidy_up(actions)
+
+
+class _Stages:
+    """Hands each stage after the decision what it needs, and notes the results in the job's report."""
+
+    def __init__(
+        self,
+        job: Job,
+        remote: Remote,
+        situation: Situation,
+        dashboard: Dashboard | None,
+        changes: Mapping[str, Change],
+        inputs: ReviewInputs,
+        *,
+        dry_run: bool,
+    ) -> None:
+        self._job = job
+        self._remote = remote
+        self._situation = situation
+        self._dashboard = dashboard
+        self._changes = changes
+        self._inputs = inputs
+        self._dry_run = dry_run
+        self._rules = remote.checkout.rules
+
+        session = job.workspace.session
+        audience = Audience(
+            allowed=session.config.changelog_repositories,
+            web_url=session.config.forges[job.target.forge].web_url,
+            name=remote.info.name,
+            private=remote.info.private,
+        )
+        self._reviewer = reviewer_for(session, situation.listings, audience)
+        self._publisher = Publisher(
+            forge=remote.forge,
+            clone=remote.clone,
+            base_commit=remote.commit,
+            tree=remote.tree,
+            situation=situation,
+            author=session.config.author,
+            checkpoint=job.checkpoint,
+        )
+
+    def limit(self, actions: Sequence[Action]) -> list[Action]:
+        """Only if there are too many openings are the sources asked which are security updates."""
+        security_updates = {
+            action
+            for action in contenders(actions, self._rules)
+            if self._reviewer.is_security(self._changes[action.proposal.branch])
+        }
+        return within_limits(actions, self._rules, security_updates)
+
+    def edit(self, actions: Sequence[Action]) -> dict[Action, Edit | Failure]:
+        pushes = pushing(actions)
+        edits = verified_edits(self._remote.checkout, [action.proposal.moves for action in pushes])
+        return dict(zip(pushes, edits, strict=True))
+
+    def review(self, actions: Sequence[Action], edits: Mapping[Action, Edit | Failure]) -> dict[Action, Review]:
+        wanted = [action for action in needing_review(actions) if not isinstance(edits.get(action), Failure)]
+        with ThreadPoolExecutor(REVIEWS_AT_ONCE) as pool:
+            return dict(zip(wanted, pool.map(self._review, wanted), strict=True))
+
+    def _review(self, action: Open | Rebuild | Describe) -> Review:
+        self._job.checkpoint.stop_if_asked()
+        branch = action.proposal.branch
+        limit = description_limit(action.proposal, self._remote.base, self._remote.forge.body_limit)
+        earlier = action.record.review_to_keep if action.record else ""
+        return Review(self._reviewer.review(self._changes[branch], limit, earlier), self._inputs.hashes[branch])
+
+    def publish(
+        self, actions: Sequence[Action], edits: Mapping[Action, Edit | Failure], reviews: Mapping[Action, Review]
+    ) -> list[Effect]:
+        work = [Prepared(action, edits.get(action), reviews.get(action)) for action in actions]
+        coming = foresee(work, self._situation).values() if self._dry_run else self._write(work)
+        effects = []
+        for effect in coming:
+            effects.append(effect)
+            self._job.report.results.append(effect.result)  # One by one, as the next may fail.
+        return effects
+
+    def _write(self, work: Sequence[Prepared]) -> Iterator[Effect]:
+        if self._dashboard:
+            self._job.checkpoint.stop_if_asked()
+            self._dashboard.save_offers_again(self._situation.records)
+        return self._publisher.publish(work)
+
+    def merge(self, effects: Sequence[Effect]) -> None:
+        merger = Merger(
+            forge=self._remote.forge,
+            git=self._remote.clone.git,
+            base_commit=self._remote.commit,
+            situation=self._situation,
+            rules=self._rules,
+            effects=effects,
+            checkpoint=self._job.checkpoint,
+            dry_run=self._dry_run,
+        )
+        results = self._job.report.results
+        for effect, final in merger.results():
+            results[results.index(effect.result)] = final
+
+    def tidy_up(self, actions: Sequence[Action]) -> None:
+        """Delete the spent branches, and write the dashboard."""
+        if self._dry_run:
+            return
+        report = self._job.report
+        self._job.checkpoint.stop_if_asked()
+        self._publisher.delete_spent_branches(actions, report.results)
+        if self._dashboard:
+            self._job.checkpoint.stop_if_asked()
+            is_private = self._remote.info.private
+            searches = [
+                each.warning(reader_is_private=is_private) for each in self._job.workspace.discovery.empty_searches
+            ]
+            self._dashboard.write(report, [*report.warnings, *searches], self._situation.records)

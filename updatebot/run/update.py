@@ -1,0 +1,34 @@
+"""`update`: one edit that takes every pin of a folder as far as it may go."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from updatebot.model.moves import Move, Outcome
+from updatebot.model.packages import Failure
+from updatebot.model.pins import Pin
+from updatebot.model.proposals import Edit
+from updatebot.run.edits import verified_edits
+from updatebot.scan.checkout import Checkout
+
+
+def update_pins(checkout: Checkout, outcomes: Sequence[Outcome]) -> tuple[Edit, list[Outcome]]:
+    """The edit, and the outcomes anew: a pin whose edit is refused has failed."""
+    edit, refused = _edit_all_that_can_be(checkout, [outcome.moves[-1] for outcome in outcomes if outcome.moves])
+    return edit, [
+        Outcome(each.pin, "failed", failure=refused[each.pin]) if each.pin in refused else each for each in outcomes
+    ]
+
+
+def _edit_all_that_can_be(checkout: Checkout, moves: Sequence[Move]) -> tuple[Edit, dict[Pin, Failure]]:
+    if not moves:
+        return Edit({}), {}
+    (whole,) = verified_edits(checkout, [moves])
+    if isinstance(whole, Edit):
+        return whole, {}
+    singly = verified_edits(checkout, [[move] for move in moves])
+    refused = {move.pin: result for move, result in zip(moves, singly, strict=True) if isinstance(result, Failure)}
+    (rest,) = verified_edits(checkout, [[move for move in moves if move.pin not in refused]])
+    if isinstance(rest, Edit):
+        return rest, refused
+    return Edit({}), {move.pin: refused.get(move.pin, rest) for move in moves}

@@ -1,0 +1,128 @@
+"""The repositories of one run, each fetched when its turn comes."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import cache, partial
+from typing import NamedTuple
+
+from updatebot.config.policy import Policy
+from updatebot.forges.merge_times import MergeTimes
+from updatebot.forges.protocol import PullRequest, RepositoryClient, RepositoryInfo
+from updatebot.model.packages import Failure
+from updatebot.publish.clone import Clone
+from updatebot.run.discovery import Discovery, Target
+from updatebot.run.forge_clients import ForgeClients
+from updatebot.run.session import Session
+from updatebot.scan.checkout import Checkout, rules_for
+from updatebot.stored.branch_names import BRANCH_PREFIX
+from updatebot.stored.marker import Base
+from updatebot.support.errors import UpdatebotError
+from updatebot.support.git import GitError
+from updatebot.support.once import Once
+from updatebot.text.tree import CommitTree
+
+
+class Remote(NamedTuple):
+    """A repository on its forge, and our clone of it at the tip of the base branch."""
+
+    forge: RepositoryClient
+    info: RepositoryInfo
+    clone: Clone
+    base: Base
+    base_is_its_own: bool  # The repository's own policy names it.
+    commit: str
+    tree: CommitTree
+    checkout: Checkout
+    requests: Callable[[], Sequence[PullRequest]]  # Listed once, when first needed.
+
+
+class Workspace:
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self._forges = ForgeClients(session)
+        self._once = Once()
+        self.discovery = Discovery(session.config, self._forges)
+        self.targets = self.discovery.targets
+
+    def sharing(self, policy: Policy) -> list[Target]:
+        """The repositories that have one of the operator's policies."""
+        return [target for target in self.targets if any(policy is each for each in target.policies)]
+
+    def other_bases(self, target: Target, info: RepositoryInfo) -> set[str]:
+        """The base branches of the other entries for the same repository."""
+        twins = (each for each in self._named(target.name) if each.forge == target.forge)
+        return {each.rules.base_branch or info.default_branch for each in twins if each is not target}
+
+    def forge(self, target: Target) -> RepositoryClient:
+        return self._forges.named(target.forge).repository(target.name)
+
+    @contextlib.contextmanager
+    def fetched(self, target: Target) -> Iterator[Remote]:
+        forge = self.forge(target)
+        info = forge.info()
+        with contextlib.closing(Clone(self.session.cache, info.clone_url, forge.git_settings)) as clone:
+            fetch = partial(_fetch, forge, info, clone, target)
+            try:
+                remote = fetch()
+            except GitError:
+                if not clone.discard_if_damaged():
+                    raise
+                remote = fetch()
+            try:
+                yield remote
+            except GitError:
+                clone.discard_if_damaged()  # For the next run.
+                raise
+
+    def neighbour(self, target: Target, name: str) -> Checkout | Failure:
+        """Another configured repository, which holds a followed environment. It stays open until the run ends."""
+        named = self._named(name)
+        if not named:
+            return Failure(f"{name} is not among the operator's repositories")
+        other = min(named, key=lambda each: each.forge != target.forge)
+        try:
+            return self._once(("neighbour", other.forge, other.name), lambda: self._kept_open(other))
+        except UpdatebotError as error:
+            return Failure(str(error))
+
+    def _named(self, name: str) -> list[Target]:
+        return [each for each in self.targets if each.name.lower() == name.lower()]
+
+    def _kept_open(self, target: Target) -> Checkout:
+        return self.session.cleanup.enter_context(self.fetched(target)).checkout
+
+
+def _fetch(forge: RepositoryClient, info: RepositoryInfo, clone: Clone, target: Target) -> Remote:
+    """The policy is that of the default branch, also where it names another base."""
+    commit = clone.fetch(info.default_branch)
+    tree = CommitTree(clone.git, commit)
+    rules = rules_for(tree, target.policies)
+    base = Base(rules.base_branch or info.default_branch, is_default=rules.base_branch is None)
+    own_layers = rules.layers[len(target.policies) :]
+    is_its_own = any(policy.base_branch for _, policy in own_layers)
+    if base.name != info.default_branch:
+        commit = clone.fetch(base.name)
+        tree = CommitTree(clone.git, commit)
+
+    @cache
+    def requests() -> list[PullRequest]:
+        listed = forge.pull_requests()
+        # Only our own descriptions are read, and the others would fill the memory.
+        return [each if each.branch.startswith(BRANCH_PREFIX) else replace(each, body="") for each in listed]
+
+    checkout = Checkout(tree, rules, clone.git, commit, MergeTimes(forge, requests, clone.git, commit))
+    checkout.scan()  # Here, so that a damaged object shows while we can still start afresh.
+    return Remote(
+        forge,
+        info,
+        clone,
+        base,
+        base_is_its_own=is_its_own,
+        commit=commit,
+        tree=tree,
+        checkout=checkout,
+        requests=requests,
+    )

@@ -1,0 +1,107 @@
+"""A repository to work on: its files, its policy and its past."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from updatebot.config.load import policy_in
+from updatebot.config.policy import POLICY_FILES, Policy
+from updatebot.config.rules import Rules
+from updatebot.config.unmatched import unmatched
+from updatebot.forges.merge_times import MergeTimes
+from updatebot.model.pins import Scan
+from updatebot.scan.ignored import without_ignored
+from updatebot.scan.scanner import scan
+from updatebot.support.errors import ConfigError
+from updatebot.support.git import Git
+from updatebot.support.once import Once
+from updatebot.text.files import Memo
+from updatebot.text.tree import CommitTree, Folder, Tree
+
+_MAY_OVERRIDE = r"[vV]ersion|targetRevision|semver|patch|\.ya?ml|\./"  # In a line that a commit adds or removes.
+
+
+class Arrival(NamedTuple):
+    time: datetime  # When a commit reached the branch.
+    parent: str | None
+
+
+def rules_for(tree: Tree, inherited: Sequence[Policy]) -> Rules:
+    layers = [("the operator's policy", policy) for policy in inherited]
+    if own := policy_in(tree, inherited):
+        layers.append((POLICY_FILES[0], own))
+    return Rules(layers)
+
+
+class Checkout:
+    """`commit` is None for a folder, which may have uncommitted changes or not be in git at all."""
+
+    def __init__(
+        self,
+        tree: Tree,
+        rules: Rules,
+        git: Git,
+        commit: str | None = None,
+        merge_times: MergeTimes | None = None,
+    ) -> None:
+        self.tree = tree
+        self.rules = rules
+        self.git = git
+        self.commit = commit
+        self._merge_times = merge_times
+        self._memo = Memo()
+        self._once = Once()
+
+    @classmethod
+    def of_folder(cls, path: Path, policy: Policy) -> Checkout:
+        tree = Folder(path)
+        return cls(tree, rules_for(tree, [policy]), Git(path))
+
+    def scan(self, revision: str | None = None) -> Scan:
+        """Of a commit, or by default of the present, which may have uncommitted changes."""
+        if revision == self.commit:
+            revision = None
+        return self._once(revision, lambda: self.scan_of(self._tree_at(revision) if revision else self.tree))
+
+    def warnings(self) -> list[str]:
+        return [str(each) for each in unmatched(self.rules, self.scan().pins)]
+
+    def scan_of(self, tree: Tree) -> Scan:
+        return without_ignored(scan(tree, self.rules.is_ignored, self._memo), self.rules)
+
+    def _tree_at(self, revision: str) -> Tree:
+        tree = CommitTree(self.git, revision)
+        tree.name = self.tree.name
+        return tree
+
+    def head(self) -> str | None:
+        """None where nothing is committed."""
+        return self.commit or self._once("head", lambda: self.git.resolve("HEAD")) or None
+
+    def arrival(self, commit: str) -> Arrival:
+        """A fast-forward leaves a commit's own time as it was, so the time of the merge counts if it is later."""
+        seconds, *parents = self.git.text("log", "-1", "--format=%ct %P", commit, "--").split()
+        time = datetime.fromtimestamp(int(seconds), UTC)
+        merged = self._merge_times.of(commit) if self._merge_times else None
+        return Arrival(max(time, merged or time), parents[0] if parents else None)
+
+    def last_suspect(self, revision: str, files: Iterable[str], text: str, *, broadly: bool) -> str | None:
+        """The latest commit that adds or removes `text` in these files or, `broadly`, may have overridden it."""
+        search = f"-G{re.escape(text)}|{_MAY_OVERRIDE}" if broadly else f"-S{text}"
+        options = ("-1", "--first-parent", "--format=%H", "--no-patch", "--no-textconv", "--no-renames", search)
+        return self.git.text("log", *options, revision, "--", *sorted(files)) or None
+
+    def commits(self, revision: str, after: str | None) -> list[str]:
+        """Along the first parents, newest first."""
+        return self.git.text("rev-list", "--first-parent", f"{after}..{revision}" if after else revision, "--").split()
+
+    def merge_base(self, reference: str) -> str:
+        """Where this folder's branch left `reference`, so that what landed there since is not taken for a change."""
+        code, found, _ = self.git.attempt("merge-base", "--end-of-options", reference, "HEAD")
+        if code:
+            raise ConfigError(f"git finds no commit that {reference!r} and HEAD share; fetch it, with its history")
+        return found.decode().strip()

@@ -1,0 +1,1 @@
+"""Helm repositories, which have an index.yaml."""

@@ -1,0 +1,102 @@
+"""Ask the sources what they publish, many at once. Each is asked once per run."""
+
+from __future__ import annotations
+
+import contextlib
+from collections import defaultdict
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import TypeVar
+
+from updatebot.config.operator import Config
+from updatebot.model.packages import Details, DetailsQuery, Failure, Listings, Package, VersionDetails
+from updatebot.net import guard
+from updatebot.net.cache import Cache
+from updatebot.net.connections import CONNECTIONS
+from updatebot.net.http import Http
+from updatebot.sources.credentials import Credentials
+from updatebot.sources.oci.source import split_reference
+from updatebot.sources.protocol import Access
+from updatebot.sources.table import SOURCES
+from updatebot.support.errors import FetchError
+from updatebot.support.once import Once
+from updatebot.support.progress import Progress
+
+T = TypeVar("T")
+
+
+class Lookups:
+    def __init__(self, config: Config, http: Http, cache: Cache) -> None:
+        access = Access(config, http, cache, Credentials(config.registries))
+        self._sources = {source.kind: source(access) for source in SOURCES}
+        self._cache = cache
+        self._once = Once()
+
+    def close(self) -> None:
+        for source in self._sources.values():
+            source.close()
+
+    def list_versions(self, packages: Iterable[Package], progress: Progress | None = None) -> Listings:
+        batches: dict[Hashable, list[Package]] = defaultdict(list)
+        # Of two packages that are equal, the one that allows plain HTTP decides how both are reached.
+        plain_http_first = sorted(packages, key=lambda package: not package.plain_http)
+        for package in dict.fromkeys(plain_http_first):
+            batch = self._sources[package.source].batch_of(package)
+            batches[package.source, batch].append(package)
+        answers = _concurrently([partial(self._list, batch) for batch in batches.values()], progress)
+        return {package: listing for answer in answers for package, listing in answer.items()}
+
+    def _list(self, batch: Sequence[Package]) -> Listings:
+        with contextlib.suppress(FetchError):  # Each package then meets it again, and reports it.
+            self._sources[batch[0].source].prepare(batch)
+        return {package: _attempt(partial(self._versions, package)) for package in batch}
+
+    def _versions(self, package: Package) -> tuple[str, ...]:
+        return self._once(package, lambda: self._sources[package.source].versions(package))
+
+    def fetch_details(self, queries: Collection[DetailsQuery]) -> Details:
+        lookups = [partial(self.details, query) for query in queries]
+        answers = _concurrently([partial(_attempt, lookup) for lookup in lookups])
+        return dict(zip(queries, answers, strict=True))
+
+    def details(self, query: DetailsQuery) -> VersionDetails:
+        source = self._sources[query.package.source]
+        if query.digest_only:
+            return source.digest(query.package, query.version)
+        return source.details(query.package, query.version)
+
+    def archive(self, package: Package, details: VersionDetails) -> bytes:
+        """One with a published digest is held to that, and cached."""
+        if details.archive_url.startswith("oci://"):  # An index may list charts that live in a registry.
+            package, reference = split_reference(details.archive_url)
+            details = self.details(DetailsQuery(package, reference))
+        download = partial(self._sources[package.source].archive, package, details)
+        if not details.archive_digest:
+            return download()
+        name = guard.shown(details.archive_url) if details.archive_url else f"{package}@{details.archive_digest}"
+        return self._cache.by_digest(details.archive_digest, name, download)
+
+    def link(self, package: Package, details: VersionDetails) -> str:
+        return self._sources[package.source].link(package, details)
+
+
+def _attempt(work: Callable[[], T]) -> T | Failure:
+    try:
+        return work()
+    except FetchError as error:
+        return Failure(str(error), transient=error.transient)
+
+
+def _concurrently(jobs: list[Callable[[], T]], progress: Progress | None = None) -> list[T]:
+    results: list[T] = []
+    pool = ThreadPoolExecutor(CONNECTIONS)
+    try:
+        futures = [pool.submit(job) for job in jobs]
+        for future in futures:
+            results.append(future.result())
+            if progress:
+                progress(len(results), len(jobs))
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+    return results

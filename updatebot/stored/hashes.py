@@ -1,0 +1,87 @@
+"""The hashes that pull requests and the state hold. A changed recipe would push every open pull request again."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+
+from updatebot.model.changes import Change, Comparison
+from updatebot.model.moves import Move, Promotion
+from updatebot.model.pins import Pin
+from updatebot.model.proposals import Proposal
+
+_JSON_SCALARS = (str, int, float, bool, type(None))
+
+
+def fingerprint(*parts: object) -> str:
+    """A short hash of plain JSON data. Raises `TypeError` for any type of ours, whose fields may be renamed."""
+    _require_plain(parts)
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def _require_plain(data: object) -> None:
+    if type(data) is dict:
+        _require_plain(list(data.values()))
+    elif type(data) is list or type(data) is tuple:
+        for item in data:
+            _require_plain(item)
+    elif type(data) not in _JSON_SCALARS:
+        raise TypeError(f"a {type(data).__name__} has no stored form; spell out its fields")
+
+
+def edits_hash(proposal: Proposal) -> str:
+    """It changes when the proposal's commit would."""
+    edits = sorted([move.pin.key, move.pin.version, move.text, move.digest, _locked(move)] for move in proposal.moves)
+    return fingerprint([*edits, *proposal.raised_parents])
+
+
+def _locked(move: Move) -> str:
+    """What a lock file will say. An unlocked range resolves anew without an edit."""
+    return move.new.text if any(use.lock for use in move.pin.uses) else ""
+
+
+def approval_id(pin: Pin, version: str) -> str:
+    """Names the dashboard's checkbox that approves one version of one pin."""
+    return fingerprint(pin.key, version)
+
+
+def inputs_hash(change: Change) -> str:
+    """It changes when the description would, and needs no download."""
+    upgrades = [
+        [each.package.address, each.old.text, each.new.text, each.changelog, list(map(_compared, each.comparisons))]
+        for each in change.upgrades
+    ]
+    places = [[each.pin.key, each.new_text, each.reverted, _appliers(each.pin)] for each in change.rewrites]
+    promotions = dict.fromkeys(promotion for each in change.rewrites for promotion in each.promotions)
+    return fingerprint(
+        upgrades, places, change.title, change.after, change.before, *map(_promoted, promotions), *change.raised_parents
+    )
+
+
+def comparison_hash(comparison: Comparison) -> str:
+    """Equal for two comparisons of one upgrade that one review serves."""
+    return fingerprint(_compared(comparison))
+
+
+def _compared(comparison: Comparison) -> list[object]:
+    installation, new, old = comparison.installation, comparison.after.values, comparison.before.values
+    return [
+        comparison.kind,
+        installation.name,
+        installation.namespace,
+        installation.installer.upgrades_crds,
+        comparison.environments,
+        [new.data, new.gaps],
+        [old.data, old.gaps],
+        comparison.kubernetes_version,
+    ]
+
+
+def _appliers(pin: Pin) -> list[tuple[tuple[str, str, str], ...]]:
+    applied_by = {use.installation.applied_by for use in pin.uses}
+    return sorted(tuple((each.kind, each.namespace, each.name) for each in objects) for objects in applied_by)
+
+
+def _promoted(promotion: Promotion) -> list[str | None]:
+    until = promotion.until.isoformat(" ") if promotion.until else None
+    return [promotion.environment, promotion.version, promotion.since.isoformat(" "), until]

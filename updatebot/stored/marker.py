@@ -1,0 +1,200 @@
+"""What we add below a description: a note on automerge, the rebuild checkbox, and the hidden marker, our memory."""
+
+from __future__ import annotations
+
+import base64
+import json
+import re
+import zlib
+from typing import Any, NamedTuple
+
+from updatebot.model.history import Offer, releases_of
+from updatebot.model.proposals import Proposal
+from updatebot.model.reviews import LACKS_HELM, Review, Verdict
+from updatebot.stored.hashes import edits_hash
+from updatebot.support import limits
+
+FORMAT = 1
+
+_MARKER = re.compile(r"^<!-- updatebot:(\d{1,4}) (\S+) -->\s*$", re.M)
+_NOTE_START, _NOTE_END = "<!-- updatebot:automerge -->", "<!-- updatebot:automerge-end -->"
+_NOTE = re.compile(rf"{_NOTE_START}(.*?){_NOTE_END}\s*", re.S)
+_REBUILD = "<!-- updatebot:rebuild -->"
+_CHECKBOX = (
+    f"- [ ] {_REBUILD}Tick to rebuild this branch and review on the next run. Commits that people added are dropped."
+)
+
+
+class Marker(NamedTuple):
+    branch: str  # As proposed. The pull request's own has a number added if that name was taken.
+    offers: tuple[Offer, ...]
+    files: tuple[str, ...]  # All that had to be read to understand the pins.
+    edits: str
+    inputs: str  # A hash of the review's inputs.
+    verdict: Verdict  # This and the next three are the `Description`'s.
+    complete: bool
+    lacks: tuple[str, ...] = ()
+    retry: bool = False
+    may_offer_again: bool = False  # We closed it ourselves, or a person asked for it again: either way, no refusal.
+    channel: str = ""
+    base: str = ""  # The branch that we made it for. Older markers do not say.
+    base_is_default: bool = False  # No policy named that branch.
+
+
+class Base(NamedTuple):
+    name: str
+    is_default: bool
+
+
+class LaterFormat(Exception):
+    pass
+
+
+def offers_of(proposal: Proposal) -> tuple[Offer, ...]:
+    return tuple(
+        Offer(
+            key=move.pin.key,
+            packages=tuple(package.address for package in move.pin.packages),
+            releases=releases_of(move.pin),
+            environments=proposal.environments,
+            old=move.old.text,
+            new=move.new.text,
+            major=move.level == "major",
+            separate_patch=move.separate_patch,
+            approved=move.approved,
+            min_age=move.min_age,
+        )
+        for move in proposal.moves
+    )
+
+
+def marker_for(proposal: Proposal, base: Base, review: Review) -> Marker:
+    return Marker(
+        branch=proposal.branch,
+        offers=offers_of(proposal),
+        files=tuple(sorted({file for move in proposal.moves for file in move.pin.files})),
+        edits=edits_hash(proposal),
+        inputs=review.inputs,
+        verdict=review.description.verdict,
+        complete=review.description.complete,
+        lacks=review.description.lacks,
+        retry=review.description.retry,
+        channel=proposal.channel,
+        base=base.name,
+        base_is_default=base.is_default,
+    )
+
+
+def compose(text: str, marker: Marker, note: str = "") -> str:
+    fields = _to_json(marker)
+    packed = base64.b64encode(zlib.compress(json.dumps(fields, separators=(",", ":")).encode(), 9)).decode()
+    return with_note(f"{text.rstrip()}\n\n---\n\n{_CHECKBOX}\n\n<!-- updatebot:{FORMAT} {packed} -->\n", note)
+
+
+def note_of(body: str) -> str:
+    found = _NOTE.search(body)
+    return found[1].replace("\r\n", "\n").strip() if found else ""
+
+
+def with_note(body: str, note: str) -> str:
+    """The note goes above the checkbox. All else stays, a tick included."""
+    body = _NOTE.sub("", body)
+    if not note:
+        return body
+    below = re.search(rf"^.*{_REBUILD}", body, re.M) or _MARKER.search(body)
+    at = below.start() if below else 0
+    return f"{body[:at]}{_NOTE_START}\n\n{note}\n\n{_NOTE_END}\n\n{body[at:]}"
+
+
+def text_of(body: str) -> str:
+    """A body without what `compose` added."""
+    kept = [line for line in _NOTE.sub("", body).splitlines() if _REBUILD not in line and not _MARKER.match(line)]
+    return "\n".join(kept).rstrip().removesuffix("---").rstrip()
+
+
+def wants_rebuild(body: str) -> bool:
+    return re.search(rf"^[-*] \[[xX]\] {_REBUILD}", body, re.M) is not None
+
+
+def read(body: str) -> Marker | None:
+    """None if it is missing or damaged. Raises `LaterFormat`."""
+    found = _MARKER.findall(body)
+    if not found:
+        return None
+    version, packed = found[-1]
+    if int(version) > FORMAT:
+        raise LaterFormat
+    try:
+        return _from_json(json.loads(zlib.decompressobj().decompress(base64.b64decode(packed), limits.FILE_BYTES)))
+    except (ValueError, zlib.error, KeyError, TypeError, AttributeError):
+        return None
+
+
+def _to_json(marker: Marker) -> dict[str, Any]:
+    return {
+        "topic": marker.branch,
+        "offers": [_offer_to_json(offer) for offer in marker.offers],
+        "files": marker.files,
+        "edits": marker.edits,
+        "inputs": marker.inputs,
+        "verdict": marker.verdict,
+        "complete": marker.complete,
+        "lacks": marker.lacks,
+        "retry": marker.retry,
+        "forgiven": marker.may_offer_again,
+        "channel": marker.channel,
+        "base": marker.base,
+        "base_is_default": marker.base_is_default,
+    }
+
+
+def _offer_to_json(offer: Offer) -> dict[str, Any]:
+    return {
+        "key": offer.key,
+        "locations": offer.packages,
+        "releases": offer.releases,
+        "lane": offer.environments,
+        "old": offer.old,
+        "new": offer.new,
+        "major": offer.major,
+        "separate_patch": offer.separate_patch,
+        "approved": offer.approved,
+        "min_age": offer.min_age,
+    }
+
+
+def _from_json(fields: dict[str, Any]) -> Marker:
+    """Keys that a later release has added are passed over."""
+    lacks = tuple(fields.get("lacks", ()))
+    if "base" not in fields and not fields["complete"]:  # An older marker does not say whether helm was there.
+        lacks = (*lacks, LACKS_HELM)
+    return Marker(
+        branch=fields["topic"],
+        offers=tuple(_offer_from_json(offer) for offer in fields["offers"]),
+        files=tuple(fields["files"]),
+        edits=fields["edits"],
+        inputs=fields["inputs"],
+        verdict=fields["verdict"],
+        complete=fields["complete"],
+        lacks=lacks,
+        retry=fields.get("retry", False),
+        may_offer_again=fields.get("forgiven", False),
+        channel=fields.get("channel", ""),
+        base=fields.get("base", ""),
+        base_is_default=fields.get("base_is_default", False),
+    )
+
+
+def _offer_from_json(fields: dict[str, Any]) -> Offer:
+    return Offer(
+        key=fields["key"],
+        packages=tuple(fields["locations"]),
+        releases=tuple(fields["releases"]),
+        environments=tuple(fields["lane"]),
+        old=fields["old"],
+        new=fields["new"],
+        major=fields["major"],
+        separate_patch=fields.get("separate_patch", False),
+        approved=fields.get("approved"),
+        min_age=fields.get("min_age"),
+    )

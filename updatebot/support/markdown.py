@@ -1,0 +1,140 @@
+"""Write Markdown in which outside text stays text, and that fits a forge's size limit."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from urllib.parse import quote
+
+from updatebot.support.untrusted import BREAK, inert, one_line
+
+_FENCE = re.compile(r"\s*(?P<marks>`{3,}(?!.*`)|~{3,})\s*(?P<language>[\w+-]*)")
+_ACTIVE = re.compile(r"(<(?=[a-zA-Z/!?])|&(?=#|\w+;)|``(?=`)|~~(?=~))")
+_ISSUE_URL = re.compile(r"://(?:www\.)?github\.com(?=/[\w.-]+/[\w.-]+/(?:issues|pull|discussions)/\d)")
+_CUT = "\n\n*Cut to fit. `updatebot review` prints all of it.*"
+_MAX_CODE_LENGTH = 300
+_SEPARATOR = "\n\n"
+
+
+def _defused(text: str) -> str:
+    """No HTML, entity, fence, mention, reference or quick action, and no backlink from a project's issues."""
+    text = _ACTIVE.sub(rf"\1{BREAK}", inert(text))
+    text = _without_backlinks(text)
+    return re.sub(r"^(\s*)/", rf"\1{BREAK}/", text, flags=re.M)
+
+
+def _without_backlinks(text: str) -> str:
+    return _ISSUE_URL.sub("://redirect.github.com", text)
+
+
+def escape(text: str) -> str:
+    """One line of plain text."""
+    return re.sub(r"([\\`*\[\]|~$]|(?<!\w)_|_(?!\w))", r"\\\1", _defused(one_line(text)))
+
+
+def code(text: str) -> str:
+    """Safe in a table too."""
+    shortened = one_line(text)[:_MAX_CODE_LENGTH]
+    safe = _defused(shortened).replace("`", "'").replace("||", "‖").replace("|", "∣")
+    return f"`{safe}`"
+
+
+def link(text: str, url: str) -> str:
+    if not url.startswith(("https://", "http://")):
+        return escape(text)
+    target = _without_backlinks(one_line(url))
+    return f"[{escape(text)}]({quote(target, safe=':/?#&=%+,;~')})"
+
+
+def fenced(text: str, language: str = "") -> str:
+    content = _defused(text.replace("\r", "")).rstrip()
+    return f"```{language}\n{content}\n```"
+
+
+def quoted(text: str) -> str:
+    """Someone else's Markdown. Its fences are rewritten, so that no renderer can disagree on where they end."""
+    without_comments = re.sub(r"<!--(?:(?!<!--).)*?-->", "", text, flags=re.S)
+    lines = []
+    open_fence = ""
+    indent = 0
+    for line in without_comments.splitlines():
+        fence = _FENCE.match(line)
+        if open_fence and _closes(line, open_fence):
+            lines.append("```")
+            open_fence = ""
+        elif open_fence:
+            unindented = line[indent:] if line[:indent].isspace() else line
+            lines.append(_defused(unindented))
+        elif fence:
+            lines.append(f"```{fence['language']}")
+            open_fence = fence["marks"]
+            indent = len(line) - len(line.lstrip())
+        else:
+            lines.append(_quoted_prose(line))
+    if open_fence:
+        lines.append("```")
+    return "\n".join(lines).strip()
+
+
+def _closes(line: str, open_fence: str) -> bool:
+    fence = _FENCE.match(line)
+    return fence is not None and fence["marks"].startswith(open_fence) and line.strip() == fence["marks"]
+
+
+def _quoted_prose(line: str) -> str:
+    line = re.sub(r"^ {0,3}#{1,6}(?= )", "#####", line)
+    without_images = re.sub(r"!+\[", "[", inert(line))  # An image would tell its host who is reading.
+    return _defused(without_images)
+
+
+def collapsed(summary: str, text: str) -> str:
+    """`summary` is our own words."""
+    return f"<details><summary>{summary}</summary>\n\n{text}\n\n</details>"
+
+
+def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
+
+
+def fit(parts: Sequence[str], limit: int) -> list[str]:
+    """Cut the longest parts until all, joined by blank lines, fit in `limit` bytes."""
+    sizes = [len(part.encode()) for part in parts]
+    shares = _shares(sizes, limit - len(_SEPARATOR) * len(parts))
+    fitted = [
+        part if size <= share else _cut(part, share) for part, size, share in zip(parts, sizes, shares, strict=True)
+    ]
+    return [part for part in fitted if part]
+
+
+def _shares(sizes: Sequence[int], room: int) -> list[int]:
+    """Divide the room equally. What a small part does not need goes to the larger ones."""
+    shares = [0] * len(sizes)
+    smallest_first = sorted(range(len(sizes)), key=lambda index: sizes[index])
+    for served, index in enumerate(smallest_first):
+        shares[index] = min(sizes[index], room // (len(sizes) - served))
+        room -= shares[index]
+    return shares
+
+
+def _cut(text: str, size: int) -> str:
+    """End at a line, and close the fence and the collapsed sections that are open there."""
+    kept: list[str] = []
+    kept_ending = ""
+    in_fence = False
+    open_sections = 0
+    used = 0
+    for line in text.split("\n"):
+        if line.startswith("```"):
+            in_fence = not in_fence
+        elif line.startswith("<details>"):
+            open_sections += 1
+        elif line.startswith("</details>"):
+            open_sections -= 1
+        closing_fence = "\n```" if in_fence else ""
+        ending = closing_fence + _CUT + "\n\n</details>" * open_sections
+        used += len(line.encode()) + len("\n")
+        if used + len(ending) > size:
+            break
+        kept.append(line)
+        kept_ending = ending
+    return "\n".join(kept) + kept_ending

@@ -1,0 +1,37 @@
+"""Read a .tgz in memory, under a size cap."""
+
+from __future__ import annotations
+
+import gzip
+import io
+import posixpath
+import zlib
+from collections.abc import Callable
+
+from updatebot.support import limits
+from updatebot.support.errors import BadArchive, FetchError
+
+
+def read_archive(data: bytes, name: str, wanted: Callable[[str], bool]) -> dict[str, bytes]:
+    """Every regular file by path, with its content if that is `wanted`."""
+    import tarfile
+
+    try:
+        with gzip.GzipFile(fileobj=io.BytesIO(data)) as zipped:
+            unpacked = zipped.read(limits.ARCHIVE_BYTES + 1)
+        files = {}
+        size = 0
+        if len(unpacked) <= limits.ARCHIVE_BYTES:
+            with tarfile.open(fileobj=io.BytesIO(unpacked), mode="r:") as archive:
+                for member in filter(tarfile.TarInfo.isfile, archive):
+                    size += member.size
+                    if size > limits.ARCHIVE_BYTES:  # A sparse file claims more than it holds.
+                        break
+                    path = posixpath.normpath(member.name)
+                    content = archive.extractfile(member) if wanted(path) else None
+                    files[path] = content.read() if content else b""
+    except (OSError, EOFError, zlib.error, tarfile.TarError, ValueError, RecursionError) as error:
+        raise BadArchive(f"{name} is not a valid archive: {error}") from None
+    if max(size, len(unpacked)) > limits.ARCHIVE_BYTES:
+        raise FetchError(f"{name} unpacks to more than {limits.ARCHIVE_BYTES // limits.MIB} MiB")
+    return files

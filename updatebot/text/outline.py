@@ -1,0 +1,100 @@
+"""Name a place in a file by its document and key path.
+
+This goes by indentation and not by a parser, so it also names places in templates, inline patches and scripts.
+Pins' keys are made of these names and are stored, so a place must keep its name.
+"""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from updatebot.text.file import File
+
+_SEPARATOR = re.compile(r"^---(?=\s|$)", re.M)
+_LINE = re.compile(
+    r"(?P<indent> *)(?P<dashes>(?:- +)*)"
+    r"""(?:["']?(?P<key>[\w./-]+)["']?[ \t]*[:=](?:[ \t]+["']?(?P<value>[\w./-]*))?)?"""
+)
+_KIND = re.compile(r"""^kind:[ \t]*["']?(\w+)""", re.M)
+_NAME = re.compile(r"""^metadata:.*?\bname:[ \t]*(?:&\S+ )?["']?([^\s"',}]+)""", re.M | re.S)
+_SOPS = re.compile(r"""^sops:|^[ \t]*"sops":[ \t]*\{|^sops_mac=""", re.M)
+_NAMING_KEYS = ("name", "alias", "env", "environment", "cluster")
+
+
+class NamedPlace(NamedTuple):
+    document: str  # KIND/NAME, if it is a Kubernetes object.
+    key_path: str
+    occurrence: int  # From 1, among the places in the file that agree in these two.
+    secret: bool  # It stands in a Secret, or in a document whose SOPS checksum an edit would break.
+
+
+@dataclass
+class _Level:
+    """A key or a list item that a line stands under. An item's label is its number, until a key in it names it."""
+
+    indent: int
+    label: str
+    is_item: bool = False
+    is_named: bool = False
+    items: int = 0
+
+
+def places(file: File, offsets: Iterable[int]) -> dict[int, NamedPlace]:
+    """Name each offset. Places that would share a name, such as the branches of an `if`, are numbered."""
+    starts = [0, *(match.start() for match in _SEPARATOR.finditer(file.content)), len(file.content) + 1]
+    by_document: dict[int, list[int]] = {}
+    for offset in sorted(offsets):
+        by_document.setdefault(bisect_right(starts, offset) - 1, []).append(offset)
+    found = {}
+    seen: Counter[tuple[str, str]] = Counter()
+    encrypted = "sops" in file.content and _SOPS.search(file.content) is not None
+    for number, wanted in by_document.items():
+        document = file.content[starts[number] : starts[number + 1]]
+        kind = _KIND.search(document)
+        name = _NAME.search(document)
+        secret = encrypted or (kind is not None and kind[1] == "Secret")
+        title = f"{kind[1]}/{name[1]}" if kind and name else ""
+        paths = _key_paths(file, file.line_at(starts[number]), [file.line_at(offset) for offset in wanted])
+        for offset, path in zip(wanted, paths, strict=True):
+            seen[title, path] += 1
+            found[offset] = NamedPlace(title, path, occurrence=seen[title, path], secret=secret)
+    return found
+
+
+def _key_paths(file: File, first_line: int, lines: list[int]) -> list[str]:
+    stack = [_Level(indent=-1, label="")]
+    stacks: dict[int, list[_Level]] = {line: [] for line in lines}
+    for number in range(first_line, file.line_count + 1):
+        if number > lines[-1] and all(level.is_named or not level.is_item for level in stacks[lines[-1]]):
+            break  # Past the last place, we read on only for the name of its list item.
+        _descend(stack, file.line(number).text)
+        if number in stacks:
+            stacks[number] = stack[1:]
+    return [".".join(level.label for level in stacks[line]) for line in lines]
+
+
+def _descend(stack: list[_Level], line: str) -> None:
+    """Leave the levels that `line` is not under, and enter those that it opens."""
+    match = _LINE.match(line)
+    assert match
+    indent = len(match["indent"])
+    if match["dashes"]:
+        while stack[-1].indent > indent or (stack[-1].indent == indent and stack[-1].is_item):
+            stack.pop()
+        parent = stack[-1]
+        stack.append(_Level(indent, str(parent.items), is_item=True))
+        parent.items += 1
+        indent += len(match["dashes"])
+    if match["key"]:
+        while stack[-1].indent >= indent:
+            stack.pop()
+        parent = stack[-1]
+        if parent.is_item and not parent.is_named and match["key"] in _NAMING_KEYS and match["value"]:
+            parent.label = match["value"]
+            parent.is_named = True
+        stack.append(_Level(indent, match["key"]))

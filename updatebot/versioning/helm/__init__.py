@@ -1,0 +1,1 @@
+"""Helm's versions and ranges."""
