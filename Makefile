@@ -4,16 +4,18 @@ TOOLS := .tools
 CONDA := $(firstword $(foreach name,micromamba mamba conda,$(shell command -v $(name))))
 export PATH := $(CURDIR)/$(VENV)/bin:$(CURDIR)/$(TOOLS)/bin:$(PATH)
 
-.PHONY: demo test test-fast test-lowest bench bench-growth bench-job fuzz schemas tools clean
+.PHONY: demo lint test test-fast test-lowest bench bench-growth bench-job fuzz schemas tools clean
 
 demo: $(VENV)/installed
 	@$(VENV)/bin/python examples/demo.py
 
-test: $(VENV)/installed-dev tools
+lint: $(VENV)/installed-dev
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
 	$(VENV)/bin/lint-imports --no-cache
+
+test: lint tools
 	$(VENV)/bin/pytest -n auto $(ARGS)
 
 test-fast: $(VENV)/installed-dev

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from tests.lab.charts import chart_archive
 from tests.lab.manifests import manifest
 from tests.lab.server import Server
 from tests.lab.tools import ROOT, lay_out
@@ -35,7 +36,12 @@ def extended(tmp_path):
 
 class Lists(Server):
     def answer(self, request):
-        return (200, b"1.0.0\n1.1.0\n") if request.path == "/charts/web.txt" else (404, b"")
+        files = {
+            "/charts/web.txt": b"1.0.0 2020-01-01\n1.1.0 2020-02-01\n",
+            "/charts/web-1.0.0.tgz": chart_archive("web", "1.0.0"),
+            "/charts/web-1.1.0.tgz": chart_archive("web", "1.1.0", deprecated=True),
+        }
+        return (200, files[request.path]) if request.path in files else (404, b"")
 
 
 def test_a_format_and_a_source_are_one_module_and_one_line_each(extended, repo, bot):
@@ -60,6 +66,17 @@ def test_a_source_gets_the_operators_credential(extended, repo, bot):
 
     (request,) = server.requests
     assert request.headers["authorization"] == "Bearer planted-token"
+
+
+def test_a_source_gives_dates_and_archives_under_a_signed_url(extended, repo, bot):
+    with Lists() as server:
+        listed = f"charts: [{{name: web, repository: 'list+{server.url}/charts?sig=abc', version: 1.0.0}}]"
+        lay_out(repo, {"charts.yaml": listed, ".updatebot.yaml": "rules: [{min_age: 3d}]"})
+
+        review = bot("review", repo, cwd=extended).stdout
+
+    assert "deprecated" in review
+    assert {request.query["sig"] for request in server.requests} == {"abc"}
 
 
 def test_an_object_is_followed_through_an_overlay_and_its_values_are_reviewed(extended, repo, bot, charts):

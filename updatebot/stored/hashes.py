@@ -9,6 +9,7 @@ from updatebot.model.changes import Change, Comparison
 from updatebot.model.moves import Move, Promotion
 from updatebot.model.pins import Pin
 from updatebot.model.proposals import Proposal
+from updatebot.text.keys import is_placed
 
 _JSON_SCALARS = (str, int, float, bool, type(None))
 
@@ -25,6 +26,8 @@ def _require_plain(data: object) -> None:
     elif type(data) is list or type(data) is tuple:
         for item in data:
             _require_plain(item)
+    elif isinstance(data, str) and is_placed(data):
+        return  # A file's key, such as a release's name, is stored as the string that it is.
     elif type(data) not in _JSON_SCALARS:
         raise TypeError(f"a {type(data).__name__} has no stored form; spell out its fields")
 
