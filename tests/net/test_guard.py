@@ -2,7 +2,7 @@
 
 import pytest
 
-from updatebot.net.guard import covers, refusal
+from updatebot.net.guard import covers, refusal, shown
 
 
 @pytest.mark.parametrize(
@@ -34,3 +34,15 @@ def test_private_addresses_are_fine_unless_the_operator_lists_hosts():
 )
 def test_a_scope_covers_its_scheme_host_port_and_path(url, covered):
     assert covers("https://a.invalid/team", url) is covered
+
+
+@pytest.mark.parametrize(
+    ("url", "expected"),
+    [
+        ("https://me:secret@a.invalid/b?sig=secret", "https://a.invalid/b"),
+        ("example/shop", "example/shop"),
+        ("me:secret@a.invalid/b?sig=secret", "a.invalid/b"),
+    ],
+)
+def test_a_url_is_shown_without_its_secrets(url, expected):
+    assert shown(url) == expected

@@ -102,3 +102,22 @@ def test_explain_shows_the_rules_and_all_that_holds_each_version(repo, bot, char
     (row,) = bot("check", repo, "--explain", "--format", "json").json["pins"]
     assert len(row["rules"]) == 3
     assert [hold["kind"] for hold in row["newer"][0]["holds"]] == ["rule", "approval"]
+
+
+def test_explain_does_not_fail_on_a_date_that_the_outcome_does_not_need(repo, bot, charts):
+    charts.publish("web", "1.0.0", "1.1.0", "1.2.0")
+    charts.entries["web"]["1.1.0"]["description"] = "BROKEN"
+    index = charts.index().replace(b"BROKEN", b"[broken")
+    charts.fail("/stable/index.yaml", status=200, body=index)
+    lay_out(repo, flux(charts.repo, web="1.0.0") | {".updatebot.yaml": "min_age: 1d"})
+
+    explained = bot("check", repo, "--explain").stdout
+
+    assert "1.2.0  offered" in explained
+    assert "the age of 1.1.0 is unknown" in explained
+
+
+def test_a_rule_is_named_by_the_file_that_has_it(repo):
+    lay_out(repo, FILES | {".updatebot.yml": "rules: [{match: {chart: absent}}]"})
+    (warning,) = Checkout.of_folder(repo, Policy()).warnings()
+    assert "rule 1 in .updatebot.yml matches nothing" in warning

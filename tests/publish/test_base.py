@@ -1,5 +1,7 @@
 """The base branch is renamed, replaced or rewritten."""
 
+import csv
+
 import pytest
 
 from tests.lab.manifests import flux, release
@@ -90,6 +92,21 @@ def test_two_bases_that_are_both_served_share_nothing(on_github, lived_in, bot, 
         bot.forget()
     bot.run()
     assert sorted(pull.base for pull in on_github.open_pulls()) == ["early"] * 3 + ["main"]
+
+
+def test_report_and_remind_show_each_base_its_own_pull_requests(on_github, bot, charts):
+    charts.publish("web", "1.0.0", "1.1.0")
+    on_github.push(flux(charts.repo, web="1.0.0"))
+    on_github.publish("early")
+    (entry,) = bot.config["repositories"]
+    bot.config["repositories"].append(entry | {"policy": {"base_branch": "early"}})
+    bot.run()
+
+    rows = csv.DictReader(bot("report", "--format", "csv").stdout.splitlines())
+    reminded = bot("remind", "--dry-run")
+
+    assert len({row["pull_request"] for row in rows}) == 2
+    assert "2 open." in reminded.stderr
 
 
 @pytest.fixture

@@ -14,6 +14,7 @@ from tests.lab.charts import basic
 from tests.lab.manifests import flux
 from tests.lab.projects import OnDouble
 from tests.lab.tools import commit, git, lay_out, run, tool
+from updatebot.config.secrets import read_secret
 
 PULLS = "/api/v3/repos/acme/gitops/pulls"
 
@@ -157,3 +158,26 @@ def test_a_work_tree_gets_branches_and_stays_as_it_is(repo, bot, charts):
     assert "not the root of a git repository" in bot("run", "--local", bot.folder, code=2).stderr
     git(bot.folder, "init", "-q", "-b", "trunk")
     assert "it has no branch trunk" in bot("run", "--local", bot.folder, code=1).stderr
+
+
+@pytest.mark.parametrize("name", ["fix\u00a0it", "updatebot/a\u2028b"], ids=ascii)
+def test_a_branch_may_have_a_unicode_space_in_its_name(repo, bot, charts, name):
+    charts.publish("web", "1.0.0", "1.1.0")
+    commit(repo, flux(charts.repo, web="1.0.0"))
+    git(repo, "branch", name)
+    assert bot.run("--local", repo) == ["opened"]
+
+
+@pytest.mark.parametrize("forge", ["on_github", "on_gitlab"])
+def test_the_username_may_be_written_in_another_case(request, bot, charts, forge):
+    charts.publish("web", "1.0.0", "1.1.0")
+    request.getfixturevalue(forge).push(flux(charts.repo, web="1.0.0"))
+    bot.config["forges"]["home"]["username"] = "Bot"
+    bot.run()
+    assert bot.run() == ["unchanged"]
+
+
+def test_a_token_file_may_start_with_a_byte_order_mark(tmp_path):
+    file = tmp_path / "token"
+    file.write_text("planted-in-a-file\r\n", "utf-8-sig")
+    assert read_secret(None, str(file)) == "planted-in-a-file"

@@ -205,6 +205,18 @@ def test_without_helm_the_review_says_what_it_left_out(repo, bot, charts):
     assert "`helm` is not installed" in review["description"]
 
 
+@pytest.mark.parametrize(
+    ("new", "verdict", "words"),
+    [({}, "breaks", "is removed"), ({"templates/a.yaml": crd("v1")}, "look", "is no longer in `crds/`")],
+)
+def test_without_helm_a_crd_is_called_removed_only_if_no_template_can_have_it(repo, bot, charts, new, verdict, words):
+    publish(charts, "web", {"crds/a.yaml": crd("v1")}, new)
+    bot.env["PATH"] = ""
+    (review,) = bot("review", lay_out(repo, flux(charts.repo, web="1.0.0")), "--format", "json").json["reviews"]
+    assert review["verdict"] == verdict
+    assert f"The CRD `shops.example` {words}" in review["description"]
+
+
 def test_a_failed_look_up_does_not_read_as_no_changes(repo, bot, charts):
     assert bot("review", lay_out(repo, flux(charts.repo, web="1.0.0")), code=1).stdout == "Nothing could be reviewed.\n"
 

@@ -30,6 +30,11 @@ class WrongLine(NamedTuple):
     cause: str
 
 
+class NamedPolicy(NamedTuple):
+    file: str
+    policy: Policy
+
+
 class InvalidFile(ConfigError):
     """`lines` has all that is wrong with it, from the top."""
 
@@ -46,13 +51,13 @@ def load_policy(name: str, data: bytes, inherited: Sequence[Policy] = ()) -> Pol
     return _load(Policy, name, data, lambda policy: policy_faults(policy, inherited))
 
 
-def policy_in(tree: Tree, inherited: Sequence[Policy]) -> Policy | None:
+def policy_in(tree: Tree, inherited: Sequence[Policy]) -> NamedPolicy | None:
     """A repository's own policy, if it has one."""
     for name in POLICY_FILES:
         path = tree.locate("", name)
         if path is not None and path in tree.files:
             try:
-                return load_policy(name, tree.read(path), inherited)
+                return NamedPolicy(name, load_policy(name, tree.read(path), inherited))
             except Unreadable as error:
                 raise ConfigError(str(error)) from None
         if name in tree.links:

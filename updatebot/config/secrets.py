@@ -27,7 +27,7 @@ def _from_variable(variable: str) -> str:
 
 def _from_file(file: str) -> str:
     try:
-        value = Path(file).read_text().strip()
+        value = Path(file).read_text("utf-8-sig").strip()
     except OSError as error:
         raise ConfigError(f"cannot read the secret in {file}: {error.strerror}") from None
     except ValueError:

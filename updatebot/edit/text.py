@@ -54,7 +54,7 @@ def line_end(file: File, number: int) -> str:
 
 
 def diff(path: str, old: bytes, new: bytes) -> str:
-    """A patch that `git apply` takes."""
+    """A patch that `git apply` takes, unless the file is in UTF-16 or UTF-32, which git holds to be binary."""
     before, after = (re.findall(r"[^\n]*\n|[^\n]+", File(path, data).content) for data in (old, new))
     if old.startswith(codecs.BOM_UTF8):
         before[0], after[0] = "\ufeff" + before[0], "\ufeff" + after[0]

@@ -113,7 +113,7 @@ class GitLabRepository:
         return (item["id"] for item in self._api.pages(f"{self._path}/merge_requests/{request.number}/commits?{_PAGE}"))
 
     def _is_ours(self, item: Any) -> bool:
-        return (item.get("author") or {}).get("username") == self._username()
+        return str((item.get("author") or {}).get("username")).lower() == self._username().lower()
 
     def open(self, branch: str, base: str, title: str, body: str, *, draft: bool) -> PullRequest | None:
         if draft:

@@ -87,8 +87,7 @@ class LocalRepository:
         return output.decode().strip()
 
     def _heads(self) -> dict[str, str]:
-        rows = self._git.text("for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads").splitlines()
-        return dict(row.split() for row in rows)
+        return self._git.refs("refs/heads/")
 
     @contextlib.contextmanager
     def _locked(self) -> Iterator[None]:

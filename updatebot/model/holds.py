@@ -87,6 +87,7 @@ class HoldCode(Enum):
 
     LEADER_UNREADABLE = HoldKind.UNKNOWN, _FOLLOWS + "which cannot be read: {cause}"
     LEADER_FILE_UNREADABLE = HoldKind.UNKNOWN, "{file} cannot be read, so it is unknown where {leader} stands"
+    AGE_UNKNOWN = HoldKind.UNKNOWN, "the age of {version} is unknown: {cause}"
     LEADER_SKIPPED = HoldKind.UNKNOWN, "it is unknown where {leader} stands: {skip}"
 
     YOUNG = HoldKind.AGE, _YOUNG

@@ -74,7 +74,9 @@ def covers(scope: str, url: str) -> bool:
 def shown(url: str) -> str:
     """A URL without its password and query, which may be a signature."""
     without_query, _, _ = url.partition("?")
-    scheme, _, rest = without_query.partition("://")
+    scheme, separator, rest = without_query.partition("://")
+    if not separator:
+        scheme, rest = "", without_query
     authority, slash, path = rest.partition("/")
     _, _, host = authority.rpartition("@")
-    return f"{scheme}://{host}{slash}{path}"
+    return f"{scheme}{separator}{host}{slash}{path}"

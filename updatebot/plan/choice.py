@@ -70,7 +70,10 @@ class Chooser:
                 yield _held(candidate, [Hold(code)])
             else:
                 _, holds = self._judge(candidate)
-                holds += self._holds.by_age(candidate, self._newer, look_up=dates_are_free)
+                try:
+                    holds += self._holds.by_age(candidate, self._newer, look_up=dates_are_free)
+                except Unknown as unknown:  # The outcome did not need this date, so it stands.
+                    holds.append(Hold.of(HoldCode.AGE_UNKNOWN, version=candidate.new, cause=unknown.failure.reason))
                 yield _held(candidate, holds)
 
     def _applying(self, level: Level) -> list[Effective]:

@@ -44,8 +44,7 @@ def read_branches(
     git: Git, base: str, tree: CommitTree, open_branches: Iterable[str], rewritten: str = ""
 ) -> dict[str, Branch]:
     """Only `open_branches` are tried for conflicts. `rewritten` is what the base was before its last force-push."""
-    rows = git.text("for-each-ref", "--format=%(refname:lstrip=3) %(objectname)", REMOTE + BRANCH_PREFIX).splitlines()
-    heads = dict(map(str.split, rows))
+    heads = git.refs(REMOTE, BRANCH_PREFIX)
     if not heads:
         return {}
     commits = _commits(git, base, filter(None, (*heads.values(), rewritten)))

@@ -94,7 +94,7 @@ class Clone:
     def existing(self, branches: Collection[str]) -> set[str]:
         """Those of the branches that the forge has."""
         rows = self._remote.text("ls-remote", "--heads", "--", self._url, *(f"refs/heads/{name}" for name in branches))
-        return {row.partition("\trefs/heads/")[2] for row in rows.splitlines()}.intersection(branches)
+        return {row.partition("\trefs/heads/")[2] for row in rows.split("\n")}.intersection(branches)
 
     def discard_if_damaged(self) -> bool:
         if not (self.git.folder / "HEAD").exists() or not self.git.attempt("fsck", "--no-dangling").code:
@@ -141,7 +141,7 @@ class Clone:
             _, output, errors = self._remote.attempt("push", "--porcelain", *leases, "--", self._url, *specs)
         except GitError as error:
             output, errors = b"", str(error)
-        rows = (line.split("\t") for line in output.decode(errors="replace").splitlines() if line.count("\t") == 2)
+        rows = (line.split("\t") for line in output.decode(errors="replace").split("\n") if line.count("\t") == 2)
         results = {spec.partition(":refs/heads/")[2]: (flag, summary) for flag, spec, summary in rows}
         rejections = {}
         for push in pushes:

@@ -50,6 +50,10 @@ class Rendering:
     new_failure: RenderFailure | None = None
     lacks_helm: bool = False
 
+    @property
+    def succeeded(self) -> bool:
+        return not (self.lacks_helm or self.old_failure or self.new_failure)
+
 
 @dataclass(frozen=True)
 class Evidence:

@@ -72,6 +72,7 @@ class FindingCode(Enum):
     IMMUTABLE_CHANGED = "{name:code} changes {path:code}, which is immutable: the upgrade fails until it is deleted."
 
     CRD_REMOVED = "The CRD {name:code} is removed."
+    CRD_LEFT_FOLDER = "The CRD {name:code} is no longer in `crds/`. Only a render can tell whether a template has it."
     CRD_ADDED = "The CRD {name:code} is added."
     CRD_VERSION_DROPPED = "The CRD {name:code} no longer serves {versions:code}."
     CRD_CHANGED = "The CRD {name:code} changes."

@@ -34,5 +34,5 @@ def violations(schema_text: str, values: Any, unknown: str) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    job = json.loads(Path("job.json").read_text())
+    job = json.loads(Path("job.json").read_bytes())
     print(json.dumps([violations(schema, values, job["unknown"]) for schema, values in job["cases"]]))

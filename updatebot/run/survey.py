@@ -44,8 +44,9 @@ def survey(job: Job) -> None:
     with job.workspace.fetched(job.target) as remote:
         scan = scan_repository(job, remote)
         records = read_records(remote.requests())
-        look_up_and_plan(job, remote, scan, Memory(records, _from_earlier_base(job, remote, records, remember=False)))
-    _list_open(records, job.report)
+        memory = Memory(records, _from_earlier_base(job, remote, records, remember=False))
+        look_up_and_plan(job, remote, scan, memory)
+    _list_open(for_base(records, remote.base.name, memory.from_earlier_base), job.report)
 
 
 def survey_folder(session: Session, checkout: Checkout) -> RepositoryReport:
@@ -65,7 +66,13 @@ def _declared_environments(scan: Scan, rules: Rules) -> dict[str, list[list[str]
 
 def list_open(job: Job) -> None:
     """Only the open pull requests, for `remind`. It needs no clone."""
-    _list_open(read_records(job.workspace.forge(job.target).pull_requests()), job.report)
+    forge = job.workspace.forge(job.target)
+    records = read_records(forge.pull_requests())
+    if job.workspace.twins(job.target):
+        info = forge.info()
+        theirs = job.workspace.other_bases(job.target, info) - {job.target.rules.base_branch or info.default_branch}
+        records = [record for record in records if record.request.base not in theirs]
+    _list_open(records, job.report)
 
 
 def _list_open(records: Sequence[Record], report: RepositoryReport) -> None:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import cache, partial
 from typing import NamedTuple
 
+from updatebot.config.load import policy_in
 from updatebot.config.policy import Policy
 from updatebot.forges.merge_times import MergeTimes
 from updatebot.forges.protocol import PullRequest, RepositoryClient, RepositoryInfo
@@ -51,10 +52,12 @@ class Workspace:
         """The repositories that have one of the operator's policies."""
         return [target for target in self.targets if any(policy is each for each in target.policies)]
 
+    def twins(self, target: Target) -> list[Target]:
+        """The other entries for the same repository."""
+        return [each for each in self._named(target.name) if each.forge == target.forge and each is not target]
+
     def other_bases(self, target: Target, info: RepositoryInfo) -> set[str]:
-        """The base branches of the other entries for the same repository."""
-        twins = (each for each in self._named(target.name) if each.forge == target.forge)
-        return {each.rules.base_branch or info.default_branch for each in twins if each is not target}
+        return {each.rules.base_branch or info.default_branch for each in self.twins(target)}
 
     def forge(self, target: Target) -> RepositoryClient:
         return self._forges.named(target.forge).repository(target.name)
@@ -99,10 +102,9 @@ def _fetch(forge: RepositoryClient, info: RepositoryInfo, clone: Clone, target: 
     """The policy is that of the default branch, also where it names another base."""
     commit = clone.fetch(info.default_branch)
     tree = CommitTree(clone.git, commit)
-    rules = rules_for(tree, target.policies)
+    own = policy_in(tree, target.policies)
+    rules = rules_for(target.policies, own)
     base = Base(rules.base_branch or info.default_branch, is_default=rules.base_branch is None)
-    own_layers = rules.layers[len(target.policies) :]
-    is_its_own = any(policy.base_branch for _, policy in own_layers)
     if base.name != info.default_branch:
         commit = clone.fetch(base.name)
         tree = CommitTree(clone.git, commit)
@@ -120,7 +122,7 @@ def _fetch(forge: RepositoryClient, info: RepositoryInfo, clone: Clone, target: 
         info,
         clone,
         base,
-        base_is_its_own=is_its_own,
+        base_is_its_own=bool(own and own.policy.base_branch),
         commit=commit,
         tree=tree,
         checkout=checkout,

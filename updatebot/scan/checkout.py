@@ -8,8 +8,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from updatebot.config.load import policy_in
-from updatebot.config.policy import POLICY_FILES, Policy
+from updatebot.config.load import NamedPolicy, policy_in
+from updatebot.config.policy import Policy
 from updatebot.config.rules import Rules
 from updatebot.config.unmatched import unmatched
 from updatebot.forges.merge_times import MergeTimes
@@ -30,11 +30,9 @@ class Arrival(NamedTuple):
     parent: str | None
 
 
-def rules_for(tree: Tree, inherited: Sequence[Policy]) -> Rules:
+def rules_for(inherited: Sequence[Policy], own: NamedPolicy | None) -> Rules:
     layers = [("the operator's policy", policy) for policy in inherited]
-    if own := policy_in(tree, inherited):
-        layers.append((POLICY_FILES[0], own))
-    return Rules(layers)
+    return Rules([*layers, own] if own else layers)
 
 
 class Checkout:
@@ -59,7 +57,7 @@ class Checkout:
     @classmethod
     def of_folder(cls, path: Path, policy: Policy) -> Checkout:
         tree = Folder(path)
-        return cls(tree, rules_for(tree, [policy]), Git(path))
+        return cls(tree, rules_for([policy], policy_in(tree, [policy])), Git(path))
 
     def scan(self, revision: str | None = None) -> Scan:
         """Of a commit, or by default of the present, which may have uncommitted changes."""

@@ -57,7 +57,7 @@ def _run_in(folder: Path, command: Sequence[str], env: Mapping[str, str]) -> End
             process.kill()
     if code not in (0, 1) or output.stat().st_size >= limits.RESPONSE_BYTES:
         return _cut_short("it was stopped, or needed too much memory or output", transient=False)
-    return Ended(code=code, output=output.read_bytes(), errors=errors.read_text(errors="replace"))
+    return Ended(code=code, output=output.read_bytes(), errors=errors.read_text("utf-8", "replace"))
 
 
 def _limit_output_and_memory(pid: int) -> None:

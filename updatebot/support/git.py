@@ -80,6 +80,13 @@ class Git:
         """The commit that a ref names. Empty if there is none."""
         return self.attempt("rev-parse", "--quiet", "--verify", ref).output.decode().strip()
 
+    def refs(self, folder: str, prefix: str = "") -> dict[str, str]:
+        """The commit of each ref in a folder such as `refs/heads/`, by its name there."""
+        rows = self.text("for-each-ref", "--format=%(refname) %(objectname)", folder + prefix)
+        # A name may hold a Unicode space or line separator, at which `split()` and `splitlines()` would cut it.
+        pairs = (row.split(" ") for row in rows.split("\n") if row)
+        return {name.removeprefix(folder): commit for name, commit in pairs}
+
     def remote_names(self) -> set[str]:
         """OWNER/NAME, in lower case, of each remote that is on a forge."""
         listing = self.attempt("config", "--get-regexp", r"^remote\..*\.url$").output.decode(errors="replace")

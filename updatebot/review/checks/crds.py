@@ -21,7 +21,8 @@ def check(comparison: Comparison, evidence: Evidence) -> Iterator[Finding]:
     packaged = _packaged(evidence.new.chart, comparison.after.values.data)
     old = {**_packaged(evidence.old.chart, comparison.before.values.data), **_among(evidence.rendering.before.values())}
     new = {**packaged, **_among(evidence.rendering.after.values())}
-    yield from _changes(old, new)
+    is_complete = evidence.rendering.succeeded or not _may_render_crds(evidence.new.chart)
+    yield from _changes(old, new, new_is_complete=is_complete)
 
     # Helm installs those in crds/ once, and then leaves them alone.
     stale = tuple(name for name in sorted(packaged) if old.get(name) != new[name])[:_MAX_NAMED]
@@ -34,9 +35,16 @@ def check(comparison: Comparison, evidence: Evidence) -> Iterator[Finding]:
         yield Finding.of(FindingCode.CRDS_NOT_UPGRADED, "look", names=stale)
 
 
-def _changes(old: Crds, new: Crds) -> Iterator[Finding]:
+def _may_render_crds(chart: Chart) -> bool:
+    outside = (data for path, data in chart.files.items() if not path.startswith("crds/"))
+    return any(b"CustomResourceDefinition" in data for data in outside) or ".Files" in chart.templates
+
+
+def _changes(old: Crds, new: Crds, *, new_is_complete: bool) -> Iterator[Finding]:
     for name in sorted(old.keys() | new.keys()):
-        if name not in new:
+        if name not in new and not new_is_complete:
+            yield Finding.of(FindingCode.CRD_LEFT_FOLDER, "look", name=name)
+        elif name not in new:
             yield Finding.of(FindingCode.CRD_REMOVED, "breaks", name=name)
         elif name not in old:
             yield Finding.of(FindingCode.CRD_ADDED, "look", name=name)
