@@ -2,7 +2,9 @@
 
 import contextlib
 import gzip
+import socket
 import ssl
+import threading
 import time
 
 import pytest
@@ -11,6 +13,7 @@ import trustme
 from tests.lab.server import Server
 from updatebot.net import guard, guarded_transport
 from updatebot.net.auth import ScopedHeaders
+from updatebot.net.failures import NoTls
 from updatebot.net.http import Http
 from updatebot.support import limits
 from updatebot.support.errors import FetchError
@@ -225,3 +228,24 @@ def test_no_proxy_is_obeyed(server, http, monkeypatch):
 def test_plain_http_loads_no_certificates(server, tmp_path):
     with contextlib.closing(Http([str(tmp_path / "missing.pem")])) as http:
         assert http.request("GET", server.url).status == 404
+
+
+@pytest.mark.parametrize("server_and_client", ["https"], indirect=True)
+def test_a_certificate_that_we_do_not_trust_names_the_remedy(server_and_client, http):
+    server, _ = server_and_client
+    with pytest.raises(FetchError, match="add its CA to ca_files"):
+        http.request("GET", server.url)
+
+
+def test_a_server_that_answers_a_handshake_in_plain_http_is_no_outage(server, http):
+    with pytest.raises(NoTls) as raised:
+        http.request("GET", f"https://{server.host}")
+    assert not raised.value.transient
+
+
+def test_one_that_hangs_up_on_a_handshake_may_be(http):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=lambda: listener.accept()[0].close(), daemon=True).start()
+        with pytest.raises(NoTls) as raised:
+            http.request("GET", f"https://127.0.0.1:{listener.getsockname()[1]}")
+    assert raised.value.transient

@@ -190,7 +190,7 @@ def test_the_holds_with_a_past(versions, given, history, moves, awaits, paused):
     (outcome,) = outcomes([WEB_1], f"1.0.0 {versions}", rules(given), history, young=["1.9.0"])
     assert [move.new.text for move in outcome.moves] == moves.split()
     assert [move.new.text for move in outcome.awaits] == awaits.split()
-    assert [pause.request for pause in outcome.paused] == paused
+    assert [pause.request_number for pause in outcome.paused] == paused
 
 
 @pytest.mark.parametrize("key", [key for key, effect in EFFECTS.items() if effect.kind])
@@ -198,7 +198,7 @@ def test_a_refusal_is_named_whatever_else_holds_its_version(key):
     given = rules(**{key: EFFECTS[key].value})
     history = past(offer(WEB_1, "3.0.0", "declined", number=7))
     (outcome,) = outcomes([WEB_1], VERSIONS, given, history, young=["3.0.0"])
-    assert {hold.kind: hold.request for hold in outcome.held[0].holds} == {"refusal": 7, EFFECTS[key].kind: None}
+    assert {hold.kind: hold.request_number for hold in outcome.held[0].holds} == {"refusal": 7, EFFECTS[key].kind: None}
 
 
 @pytest.mark.parametrize("settings", [{"min_age": WEEK}, {"approval": True}], ids=["age", "approval"])

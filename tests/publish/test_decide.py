@@ -17,11 +17,10 @@ from updatebot.plan.grouping import propose
 from updatebot.plan.planner import plan
 from updatebot.publish import automerge
 from updatebot.publish.actions import Close, Describe, Keep, Leave, Open, Rebuild
-from updatebot.publish.branches import Branch
 from updatebot.publish.decide import ReviewInputs, decide
 from updatebot.publish.foresight import Prepared, foresee
 from updatebot.publish.records import Record, past_offers
-from updatebot.publish.situation import Situation
+from updatebot.publish.situation import Branch, Situation
 from updatebot.publish.untouchable import open_offers
 from updatebot.stored import marker
 from updatebot.stored.hashes import edits_hash

@@ -11,7 +11,7 @@ from updatebot.cli.exit_codes import exit_with
 from updatebot.cli.folder import opened
 from updatebot.cli.output import complain, print_json, say
 from updatebot.cli.pins import print_problems
-from updatebot.run.compare import review_pending, review_since
+from updatebot.run.review import review_pending, review_since
 from updatebot.stored.printed import review_json
 from updatebot.support.markdown import escape
 

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from functools import cache, cached_property
 
+from updatebot.forges.listed_requests import ListedRequests
 from updatebot.forges.protocol import PullRequest, RepositoryClient
 from updatebot.support.git import Git
 
@@ -14,9 +14,7 @@ from updatebot.support.git import Git
 class MergeTimes:
     """Nothing is asked of the forge until a time is needed. Repositories that follow this one share it."""
 
-    def __init__(
-        self, forge: RepositoryClient, requests: Callable[[], Sequence[PullRequest]], git: Git, head: str
-    ) -> None:
+    def __init__(self, forge: RepositoryClient, requests: ListedRequests, git: Git, head: str) -> None:
         self._requests = requests
         self._git = git
         self._head = head
@@ -35,7 +33,7 @@ class MergeTimes:
     def _by_tip(self) -> dict[str, PullRequest]:
         """By the commit that each left at the tip of its base. Ours count unmerged too: a person may push one."""
         # Of several with one tip, the last wins: a merged one, and then the latest.
-        requests = sorted(self._requests(), key=lambda each: (each.state == "merged", each.ended or each.created))
+        requests = sorted(self._requests.fetch(), key=lambda each: (each.state == "merged", each.ended or each.created))
         return {each.merge_commit or each.head: each for each in requests if each.state == "merged" or each.ours}
 
     def _fast_forward_over(self, commit: str) -> PullRequest | None:

@@ -137,15 +137,16 @@ def _unpacked_charts(files: Files) -> dict[str, set[str]]:
 
 def _locks(files: Files, listing: _Listing) -> Sequence[Lock | Skip | None]:
     """For each dependency: its lock entry, why that cannot be rewritten, or None without a lock."""
-    entries = _lock_entries(files, listing)
-    return entries if isinstance(entries, list) else [entries] * len(listing.dependencies)
+    if not listing.lock_path or not listing.dependencies:
+        return [None for _ in listing.dependencies]
+    entries = _lock_entries(files, listing, listing.lock_path)
+    if isinstance(entries, Skip):
+        return [entries for _ in listing.dependencies]
+    return entries
 
 
-def _lock_entries(files: Files, listing: _Listing) -> list[Lock] | Skip | None:
-    path = listing.lock_path
+def _lock_entries(files: Files, listing: _Listing, path: str) -> list[Lock] | Skip:
     dependencies = listing.dependencies
-    if not path or not dependencies:
-        return None
     try:
         document = first_map(files.documents(path))
     except Unreadable as error:

@@ -68,6 +68,6 @@ class Change:
     upgrades: tuple[Upgrade, ...]
     rewrites: tuple[Rewrite, ...]
     environments: tuple[str, ...] = ()  # The declared ones that it reaches.
-    after: tuple[str, ...] = ()  # Titles of the updates that should merge first,
-    before: tuple[str, ...] = ()  # and of those that wait for this one.
+    merge_after: tuple[str, ...] = ()  # Titles of the updates that should merge first,
+    merge_before: tuple[str, ...] = ()  # and of those that wait for this one.
     raised_parents: tuple[tuple[str, str], ...] = ()  # Each chart's file, and its new version.

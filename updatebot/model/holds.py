@@ -30,7 +30,7 @@ class HoldKind(StrEnum):
 WAITS = frozenset({HoldKind.WINDOW, HoldKind.APPROVAL})
 
 _FOLLOWS = "{environment} follows {leader}, "
-_DECLINED = " was declined by closing pull request {request}; reopen it to undo that"
+_DECLINED = " was declined by closing pull request {request_number}; reopen it to undo that"
 _NO_BUMP = ", or set `bump_chart_version: none` for it"
 _YOUNG = "{version} is younger than the min_age of {rule} until {until}"
 
@@ -61,7 +61,7 @@ class HoldCode(Enum):
 
     MAJOR_DECLINED = HoldKind.DECLINED, "version {major}" + _DECLINED
     DECLINED = HoldKind.DECLINED, "{version}" + _DECLINED
-    REVERTED = HoldKind.DECLINED, "{version} was merged in pull request {request} and then reverted"
+    REVERTED = HoldKind.DECLINED, "{version} was merged in pull request {request_number} and then reverted"
 
     LEADER_BEHIND = HoldKind.PROMOTION, _FOLLOWS + "which is at {version}"
     LEADER_BEHIND_AND_SOAKING = HoldKind.PROMOTION, _FOLLOWS + "which is at {version}; that soaks until {until}"
@@ -110,11 +110,11 @@ HoldFact = str | int | Version | datetime | Skip
 class Hold:
     code: HoldCode
     facts: tuple[tuple[str, HoldFact], ...] = ()
-    request: int | None = None  # The number of the pull request that was declined or reverted.
+    request_number: int | None = None  # Of the pull request that was declined or reverted.
 
     @classmethod
-    def of(cls, code: HoldCode, *, request: int | None = None, **facts: HoldFact) -> Hold:
-        return cls(code, tuple(facts.items()), request)
+    def of(cls, code: HoldCode, *, request_number: int | None = None, **facts: HoldFact) -> Hold:
+        return cls(code, tuple(facts.items()), request_number)
 
     @property
     def kind(self) -> HoldKind:
@@ -122,7 +122,7 @@ class Hold:
 
     def __str__(self) -> str:
         shown = {name: utc(fact) if isinstance(fact, datetime) else fact for name, fact in self.facts}
-        return self.code.words.format_map({**shown, "request": self.request})
+        return self.code.words.format_map({**shown, "request_number": self.request_number})
 
 
 class Held(NamedTuple):

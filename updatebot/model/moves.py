@@ -52,7 +52,7 @@ def parent_versions(moves: Iterable[Move]) -> dict[Parent, str]:
 class Pause(NamedTuple):
     """An open pull request that stays as it is, because a version waits for a window or an approval."""
 
-    request: int
+    request_number: int
     held: Held
 
 

@@ -45,8 +45,8 @@ class Proposal:
     forbidden: tuple[Obstacle, ...] = ()  # What the rules have against automerging it.
     needs_checks: bool = True
     channel: str = ""
-    after: tuple[str, ...] = ()  # Titles of the updates that should merge first,
-    before: tuple[str, ...] = ()  # and of those that wait for this one.
+    merge_after: tuple[str, ...] = ()  # Titles of the updates that should merge first,
+    merge_before: tuple[str, ...] = ()  # and of those that wait for this one.
 
     @property
     def raised_parents(self) -> list[tuple[str, str]]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ssl
 import zlib
 
 import httpx
@@ -32,13 +33,21 @@ def explain(url: str, error: Exception) -> FetchError:
     cause = str(error) or type(error).__name__
     if isinstance(error, httpx.TimeoutException):
         return TimedOut(f"{name} took too long to answer")
-    if "CERTIFICATE_VERIFY_FAILED" in cause:
+    below = _system_error_in(error)
+    if isinstance(below, ssl.SSLCertVerificationError):
         return FetchError(f"{name} has a certificate that we do not trust ({cause}); add its CA to ca_files")
     if isinstance(error, httpx.ConnectError):
-        hung_up = "EOF" in cause or "reset" in cause
-        if url.startswith("https:") and (hung_up or "SSL" in cause):
+        hung_up = isinstance(below, ssl.SSLEOFError | ssl.SSLZeroReturnError | ConnectionResetError)
+        if url.startswith("https:") and (hung_up or isinstance(below, ssl.SSLError)):
             return NoTls(url, cause, hung_up=hung_up)
         return FetchError(f"{name} cannot be reached ({cause}); check the address and any proxy", transient=True)
     if isinstance(error, httpx.LocalProtocolError):  # Its text would quote the header.
         return FetchError(f"the credential for {name} has characters that a header cannot hold")
     return FetchError(f"{name}: {cause}", transient=isinstance(error, httpx.TransportError | zlib.error))
+
+
+def _system_error_in(error: BaseException | None) -> OSError | None:
+    """What the socket or TLS raised. httpcore raises `from None`, which leaves that only as the context."""
+    if error is None or isinstance(error, OSError):
+        return error
+    return _system_error_in(error.__cause__ or error.__context__)

@@ -19,6 +19,6 @@ def ordered(proposals: Sequence[Proposal]) -> tuple[Proposal, ...]:
             after[number].append(proposals[needed].title)
             before[needed].append(proposal.title)
     return tuple(
-        replace(proposal, after=tuple(sorted(after[number])), before=tuple(sorted(before[number])))
+        replace(proposal, merge_after=tuple(sorted(after[number])), merge_before=tuple(sorted(before[number])))
         for number, proposal in enumerate(proposals)
     )

@@ -73,10 +73,10 @@ class PastOffers:
             if not refused or refused.major < version.major:
                 continue
             if past.fate == "declined" and past.offer.major and version.major > current.version.major:
-                yield Hold.of(HoldCode.MAJOR_DECLINED, major=refused.major, request=past.number)
+                yield Hold.of(HoldCode.MAJOR_DECLINED, major=refused.major, request_number=past.number)
             elif _covers(refused, version, current.version):
                 code = HoldCode.REVERTED if past.fate == "merged" else HoldCode.DECLINED
-                yield Hold.of(code, version=refused, request=past.number)
+                yield Hold.of(code, version=refused, request_number=past.number)
 
     def _declined_for(self, pin: Pin) -> list[PastOffer]:
         """Its own, and those of its packages in the same environments."""

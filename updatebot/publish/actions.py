@@ -14,6 +14,7 @@ from updatebot.publish.records import Record
 class Cause(Enum):
     """Why a pull request is left as it is."""
 
+    FOREIGN = auto()
     UNKNOWN = auto()
     PAUSED = auto()
     WITHDRAWN = auto()

@@ -14,6 +14,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from updatebot.publish.situation import Branch
 from updatebot.stored.branch_names import BRANCH_PREFIX
 from updatebot.stored.trailer import edits_in
 from updatebot.support.git import Git, GitError
@@ -22,14 +23,6 @@ from updatebot.text.tree import CommitTree
 REMOTE = "refs/remotes/origin/"
 
 _CHANGE = re.compile(rb":\d+ \d+ (\w+) (\w+) \w+\0([^\0]*)\0")
-
-
-class Branch(NamedTuple):
-    head: str
-    edits_hash: str = ""
-    touched: bool = False  # A person has committed to it.
-    conflicts: bool = False
-    stranded: bool = False  # It stands on commits that the base no longer has, and a merge would bring those back.
 
 
 class _Commit(NamedTuple):

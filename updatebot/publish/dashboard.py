@@ -113,7 +113,9 @@ class _Body:
         ]
 
     def _rejected(self) -> list[str]:
-        refusing = {hold.request for outcome in self._report.outcomes for held in outcome.held for hold in held.holds}
+        refusing = {
+            hold.request_number for outcome in self._report.outcomes for held in outcome.held for hold in held.holds
+        }
         requests = (record.request for record in self._records if record.request.number in refusing)
         return [self._box(Command.OFFER_AGAIN, each.number, link(each.title, each.url)) for each in requests]
 

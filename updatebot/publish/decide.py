@@ -15,9 +15,8 @@ from updatebot.model.moves import Outcome
 from updatebot.model.proposals import Proposal
 from updatebot.model.reviews import LACKS_HELM, LACKS_NOTES
 from updatebot.publish.actions import Action, Cause, Close, Describe, Keep, Leave, Open, Rebuild
-from updatebot.publish.branches import Branch
 from updatebot.publish.records import Record
-from updatebot.publish.situation import Situation
+from updatebot.publish.situation import Branch, Situation
 from updatebot.publish.untouchable import why_untouchable
 from updatebot.stored.branch_names import without_hash
 from updatebot.stored.hashes import edits_hash, inputs_hash

@@ -65,7 +65,7 @@ class Merger:
     def _waits_for_another(self, index: int) -> bool:
         """These go last, so that they do not point to a pull request that is merged a moment later."""
         proposal = self.effects[index].action.proposal
-        return proposal is not None and bool(proposal.after)
+        return proposal is not None and bool(proposal.merge_after)
 
     def _result(self, index: int, request: PullRequest, found: Marker) -> Result:
         action, result = self.effects[index].action, self.effects[index].result

@@ -5,14 +5,22 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from updatebot.model.history import Offer, PinFinder
 from updatebot.model.moves import Outcome
 from updatebot.model.packages import Listings
 from updatebot.model.pins import Pin
-from updatebot.publish.branches import Branch
 from updatebot.publish.records import Record, for_base
 from updatebot.stored.marker import Base, Marker
+
+
+class Branch(NamedTuple):
+    head: str
+    edits_hash: str = ""
+    touched: bool = False  # A person has committed to it.
+    conflicts: bool = False
+    stranded: bool = False  # It stands on commits that the base no longer has, and a merge would bring those back.
 
 
 @dataclass(frozen=True)

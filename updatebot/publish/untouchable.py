@@ -23,12 +23,12 @@ _PERSON = (
 def why_untouchable(record: Record, situation: Situation) -> Leave | None:
     request, marker = record.request, record.marker
     if record.why_foreign:
-        return Leave(record, Cause.UNKNOWN, record.why_foreign)
+        return Leave(record, Cause.FOREIGN, record.why_foreign)
     if marker:
         if reason := next(_unknowns(marker, situation), None):
             return Leave(record, Cause.UNKNOWN, reason)
         pauses = (pause for _, outcome in situation.offers_in(marker) for pause in outcome.paused)
-        if pause := next((each for each in pauses if each.request == request.number), None):
+        if pause := next((each for each in pauses if each.request_number == request.number), None):
             return Leave(record, Cause.PAUSED, in_words(pause.held.holds))
         if gone := _withdrawn(marker, situation):
             comment = f"Version {gone} is no longer published, and nothing replaces it. Do not merge this as it is."

@@ -12,9 +12,10 @@ from updatebot.model.reviews import LACKS_NOTES, MARKS, Description, Verdict
 from updatebot.net import guard
 from updatebot.review.commands import reconcile_script
 from updatebot.review.evidence import Evidence
-from updatebot.review.findings import Finding, FindingCode, Severity, finding_as_markdown
+from updatebot.review.findings import Severity, finding_as_markdown
 from updatebot.review.notes.found import InChart, Note, Visit
 from updatebot.review.results import Examined
+from updatebot.review.verdict import reverts_in, verdict_of
 from updatebot.support.markdown import code, collapsed, escape, fenced, fit, link, quoted, table
 from updatebot.support.wording import counted, listed, utc
 from updatebot.versioning.version import Version
@@ -25,10 +26,11 @@ _IN_CHART = {InChart.ARCHIVE: "the chart's archive", InChart.ANNOTATION: "`artif
 
 def describe(change: Change, examined: Sequence[Examined], limit: int, earlier: str = "") -> Description:
     """`earlier` is the description that this one replaces. It is kept below if this review lacks a part."""
+    reverts = reverts_in(change)
+    verdict = verdict_of([*reverts, *(found.finding for each in examined for found in each.found)])
     breaks = _lines(examined, "breaks")
-    looks = [*_lines(examined, "look"), *_reverts(change)]
+    looks = [*_lines(examined, "look"), *map(finding_as_markdown, reverts)]
     unchecked = _lines(examined, "unchecked")
-    verdict = _verdict(breaks, looks)
     lacks = _lacks(examined)
     findings = [f"{MARKS['breaks']} {text}" for text in breaks] + [f"{MARKS['look']} {text}" for text in looks]
     head = f"{_headline(verdict, findings, unchecked)}\n{_summary(change, examined)}"
@@ -48,12 +50,6 @@ def describe(change: Change, examined: Sequence[Examined], limit: int, earlier: 
     body = "\n\n".join([head, *fit([part for part in parts if part], limit - len(head.encode()) - 2)])
     retry = any(found.finding.transient for each in examined for found in each.found)
     return Description(body, verdict, complete=not unchecked, lacks=lacks, retry=retry)
-
-
-def _verdict(breaks: Sequence[str], looks: Sequence[str]) -> Verdict:
-    if breaks:
-        return "breaks"
-    return "look" if looks else "clear"
 
 
 def _lacks(examined: Sequence[Examined]) -> tuple[str, ...]:
@@ -101,11 +97,6 @@ def _subject(upgrade: Upgrade) -> str:
     return f"{escape(upgrade.package.name)} {escape(upgrade.old.text)} → {escape(upgrade.new.text)}"
 
 
-def _reverts(change: Change) -> list[str]:
-    versions = sorted({rewrite.reverted for rewrite in change.rewrites if rewrite.reverted})
-    return [finding_as_markdown(Finding.of(FindingCode.REVERTED, "look", version=version)) for version in versions]
-
-
 def _summary(change: Change, examined: Sequence[Examined]) -> str:
     upgrades = listed([f"**{_subject(each.upgrade)}**{_app_versions(each.evidence)}" for each in examined], 10)
     environments = change.environments or sorted({name for each in change.rewrites for name in each.pin.environments})
@@ -139,10 +130,10 @@ def _order(change: Change) -> str:
         return _names(of, lambda title: f"“{escape(title)}”")
 
     lines = []
-    if change.after:
-        lines.append(f"Merge **after** {titles(change.after)}, which this release needs.")
-    if change.before:
-        lines.append(f"Merge **before** {titles(change.before)}, which must wait for this release.")
+    if change.merge_after:
+        lines.append(f"Merge **after** {titles(change.merge_after)}, which this release needs.")
+    if change.merge_before:
+        lines.append(f"Merge **before** {titles(change.merge_before)}, which must wait for this release.")
     return _bullets(lines, "Order")
 
 
@@ -177,7 +168,8 @@ def _details(examined: Examined, *, named: bool) -> Iterator[str]:
         yield f"No chart notes were found{of}. We looked in {', '.join(places)}."
     if notes.of_application:
         yield collapsed(f"Application notes{of} (by appVersion; not the chart's)", _notes(notes.of_application))
-    if any(examined.diffs):
+    something_changes = any(text != "" for text in examined.diffs)
+    if something_changes:
         diffs = (_diff(text, environments) for text, environments in examined.diffs.items())
         yield collapsed(f"Rendered diff{of}", "\n\n".join(diffs))
     elif examined.diffs:

@@ -19,7 +19,7 @@ from updatebot.support.wording import nearest
 
 
 class Target(NamedTuple):
-    forge: str
+    forge_name: str
     name: str
     policies: tuple[Policy, ...]
 

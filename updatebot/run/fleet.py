@@ -157,7 +157,7 @@ def _blank_report(target: Target, *, ambiguous: bool) -> RepositoryReport:
     rules = target.rules
     if not ambiguous:
         return RepositoryReport(target.name, rules.channel)
-    where = ", ".join(filter(None, (target.forge, rules.base_branch)))
+    where = ", ".join(filter(None, (target.forge_name, rules.base_branch)))
     return RepositoryReport(f"{target.name} ({where})", rules.channel)
 
 

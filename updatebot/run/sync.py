@@ -9,6 +9,7 @@ from updatebot.helm.template import helm_path
 from updatebot.model.changes import Change
 from updatebot.model.packages import Failure
 from updatebot.model.proposals import Edit
+from updatebot.model.results import Result
 from updatebot.model.reviews import Review
 from updatebot.plan.grouping import propose
 from updatebot.publish.actions import Action, Describe, Open, Rebuild, needing_review, pushing
@@ -21,10 +22,10 @@ from updatebot.publish.room import contenders, within_limits
 from updatebot.publish.situation import Situation
 from updatebot.publish.untouchable import open_offers
 from updatebot.review.notes.privacy import Audience
-from updatebot.run.compare import REVIEWS_AT_ONCE, reviewer_for
 from updatebot.run.edits import verified_edits
 from updatebot.run.fleet import Job
-from updatebot.run.survey import look_up_and_plan, recall, scan_repository, take_stock
+from updatebot.run.gather import look_up_and_plan, recall, scan_repository, take_stock
+from updatebot.run.review import REVIEWS_AT_ONCE, reviewer_for
 from updatebot.run.workspace import Remote
 from updatebot.scan.comparisons import change_of
 
@@ -46,8 +47,8 @@ def sync(job: Job, *, dry_run: bool = False) -> None:
         edits = stages.edit(actions)
         reviews = stages.review(actions, edits)
         effects = stages.publish(actions, edits, reviews)
-        stages.merge(effects)
-        stages.tidy_up(actions)
+        results = stages.merge(effects)
+        stages.tidy_up(actions, results)
 
 
 class _Stages:
@@ -76,7 +77,7 @@ class _Stages:
         session = job.workspace.session
         audience = Audience(
             allowed=session.config.changelog_repositories,
-            web_url=session.config.forges[job.target.forge].web_url,
+            web_url=session.config.forges[job.target.forge_name].web_url,
             name=remote.info.name,
             private=remote.info.private,
         )
@@ -134,7 +135,8 @@ class _Stages:
             self._dashboard.save_offers_again(self._situation.records)
         return self._publisher.publish(work)
 
-    def merge(self, effects: Sequence[Effect]) -> None:
+    def merge(self, effects: Sequence[Effect]) -> list[Result]:
+        """The final result of each effect."""
         merger = Merger(
             forge=self._remote.forge,
             git=self._remote.clone.git,
@@ -148,14 +150,15 @@ class _Stages:
         results = self._job.report.results
         for effect, final in merger.results():
             results[results.index(effect.result)] = final
+        return results
 
-    def tidy_up(self, actions: Sequence[Action]) -> None:
+    def tidy_up(self, actions: Sequence[Action], results: Sequence[Result]) -> None:
         """Delete the spent branches, and write the dashboard."""
         if self._dry_run:
             return
         report = self._job.report
         self._job.checkpoint.stop_if_asked()
-        self._publisher.delete_spent_branches(actions, report.results)
+        self._publisher.delete_spent_branches(actions, results)
         if self._dashboard:
             self._job.checkpoint.stop_if_asked()
             is_private = self._remote.info.private

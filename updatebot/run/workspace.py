@@ -3,22 +3,21 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
-from functools import cache, partial
+from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 from updatebot.config.load import policy_in
 from updatebot.config.policy import Policy
+from updatebot.forges.listed_requests import ListedRequests
 from updatebot.forges.merge_times import MergeTimes
-from updatebot.forges.protocol import PullRequest, RepositoryClient, RepositoryInfo
+from updatebot.forges.protocol import RepositoryClient, RepositoryInfo
 from updatebot.model.packages import Failure
 from updatebot.publish.clone import Clone
 from updatebot.run.discovery import Discovery, Target
 from updatebot.run.forge_clients import ForgeClients
 from updatebot.run.session import Session
 from updatebot.scan.checkout import Checkout, rules_for
-from updatebot.stored.branch_names import BRANCH_PREFIX
 from updatebot.stored.marker import Base
 from updatebot.support.errors import UpdatebotError
 from updatebot.support.git import GitError
@@ -37,7 +36,7 @@ class Remote(NamedTuple):
     commit: str
     tree: CommitTree
     checkout: Checkout
-    requests: Callable[[], Sequence[PullRequest]]  # Listed once, when first needed.
+    requests: ListedRequests
 
 
 class Workspace:
@@ -54,13 +53,15 @@ class Workspace:
 
     def twins(self, target: Target) -> list[Target]:
         """The other entries for the same repository."""
-        return [each for each in self._named(target.name) if each.forge == target.forge and each is not target]
+        return [
+            each for each in self._named(target.name) if each.forge_name == target.forge_name and each is not target
+        ]
 
     def other_bases(self, target: Target, info: RepositoryInfo) -> set[str]:
         return {each.rules.base_branch or info.default_branch for each in self.twins(target)}
 
     def forge(self, target: Target) -> RepositoryClient:
-        return self._forges.named(target.forge).repository(target.name)
+        return self._forges.named(target.forge_name).repository(target.name)
 
     @contextlib.contextmanager
     def fetched(self, target: Target) -> Iterator[Remote]:
@@ -85,9 +86,9 @@ class Workspace:
         named = self._named(name)
         if not named:
             return Failure(f"{name} is not among the operator's repositories")
-        other = min(named, key=lambda each: each.forge != target.forge)
+        other = min(named, key=lambda each: each.forge_name != target.forge_name)
         try:
-            return self._once(("neighbour", other.forge, other.name), lambda: self._kept_open(other))
+            return self._once(("neighbour", other.forge_name, other.name), lambda: self._kept_open(other))
         except UpdatebotError as error:
             return Failure(str(error))
 
@@ -108,13 +109,7 @@ def _fetch(forge: RepositoryClient, info: RepositoryInfo, clone: Clone, target: 
     if base.name != info.default_branch:
         commit = clone.fetch(base.name)
         tree = CommitTree(clone.git, commit)
-
-    @cache
-    def requests() -> list[PullRequest]:
-        listed = forge.pull_requests()
-        # Only our own descriptions are read, and the others would fill the memory.
-        return [each if each.branch.startswith(BRANCH_PREFIX) else replace(each, body="") for each in listed]
-
+    requests = ListedRequests(forge)
     checkout = Checkout(tree, rules, clone.git, commit, MergeTimes(forge, requests, clone.git, commit))
     checkout.scan()  # Here, so that a damaged object shows while we can still start afresh.
     return Remote(

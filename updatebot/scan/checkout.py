@@ -14,7 +14,7 @@ from updatebot.config.rules import Rules
 from updatebot.config.unmatched import unmatched
 from updatebot.forges.merge_times import MergeTimes
 from updatebot.model.pins import Scan
-from updatebot.scan.ignored import without_ignored
+from updatebot.scan.ignored import with_ignored_skipped
 from updatebot.scan.scanner import scan
 from updatebot.support.errors import ConfigError
 from updatebot.support.git import Git
@@ -69,7 +69,7 @@ class Checkout:
         return [str(each) for each in unmatched(self.rules, self.scan().pins)]
 
     def scan_of(self, tree: Tree) -> Scan:
-        return without_ignored(scan(tree, self.rules.is_ignored, self._memo), self.rules)
+        return with_ignored_skipped(scan(tree, self.rules.is_ignored, self._memo), self.rules)
 
     def _tree_at(self, revision: str) -> Tree:
         tree = CommitTree(self.git, revision)

@@ -32,8 +32,8 @@ def change_of(proposal: Proposal, rules: Rules) -> Change:
         upgrades=upgrades_of([ChangedUse(each, use, use) for each in rewrites for use in each.pin.uses], rules),
         rewrites=rewrites,
         environments=proposal.environments,
-        after=proposal.after,
-        before=proposal.before,
+        merge_after=proposal.merge_after,
+        merge_before=proposal.merge_before,
         raised_parents=tuple(proposal.raised_parents),
     )
 

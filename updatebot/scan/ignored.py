@@ -10,7 +10,7 @@ from updatebot.model.skips import NotOurs, Skip
 from updatebot.versioning.version import LEVELS
 
 
-def without_ignored(scan: Scan, rules: Rules) -> Scan:
+def with_ignored_skipped(scan: Scan, rules: Rules) -> Scan:
     """Skip the pins that a rule ignores, so that nothing is looked up for them."""
 
     def selected(pin: Pin) -> Pin:

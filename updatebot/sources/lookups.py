@@ -16,7 +16,6 @@ from updatebot.net.cache import Cache
 from updatebot.net.connections import CONNECTIONS
 from updatebot.net.http import Http
 from updatebot.sources.credentials import Credentials
-from updatebot.sources.oci.source import split_reference
 from updatebot.sources.protocol import Access
 from updatebot.sources.table import SOURCES
 from updatebot.support.errors import FetchError
@@ -68,9 +67,9 @@ class Lookups:
 
     def archive(self, package: Package, details: VersionDetails) -> bytes:
         """One with a published digest is held to that, and cached."""
-        if details.archive_url.startswith("oci://"):  # An index may list charts that live in a registry.
-            package, reference = split_reference(details.archive_url)
-            details = self.details(DetailsQuery(package, reference))
+        # An index may list charts that live in a registry.
+        if elsewhere := next(filter(None, (source.version_at(details.archive_url) for source in SOURCES)), None):
+            package, details = elsewhere.package, self.details(elsewhere)
         download = partial(self._sources[package.source].archive, package, details)
         if not details.archive_digest:
             return download()

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from typing import ClassVar, NamedTuple, Protocol
 
 from updatebot.config.operator import Config
-from updatebot.model.packages import ChartRef, Package, SourceKind, VersionDetails
+from updatebot.model.packages import ChartRef, DetailsQuery, Package, SourceKind, VersionDetails
 from updatebot.model.skips import NotOurs, Skip
 from updatebot.net.cache import Cache
 from updatebot.net.http import Http, Response
@@ -61,6 +61,11 @@ class Source(Protocol):
             return ChartRef(address.chart, skip=Skip.of(NotOurs.BAD_CHART_NAME, name=address.chart))
         registry = f"{address.scheme}://{address.host}{address.path}"
         return ChartRef(address.chart, Package(cls.kind, registry, address.chart, query=address.query))
+
+    @classmethod
+    def version_at(cls, archive_url: str) -> DetailsQuery | None:
+        """The version that another source's archive URL stands for, if that URL leads here."""
+        return None
 
     def batch_of(self, package: Package) -> Hashable:
         """Packages of one batch are asked for in one thread, after one call of `prepare`."""

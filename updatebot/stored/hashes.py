@@ -57,7 +57,13 @@ def inputs_hash(change: Change) -> str:
     places = [[each.pin.key, each.new_text, each.reverted, _appliers(each.pin)] for each in change.rewrites]
     promotions = dict.fromkeys(promotion for each in change.rewrites for promotion in each.promotions)
     return fingerprint(
-        upgrades, places, change.title, change.after, change.before, *map(_promoted, promotions), *change.raised_parents
+        upgrades,
+        places,
+        change.title,
+        change.merge_after,
+        change.merge_before,
+        *map(_promoted, promotions),
+        *change.raised_parents,
     )
 
 

@@ -49,24 +49,31 @@ class Notes:
         return any(isinstance(each, Visit) and each.error and each.error.transient for each in self.looked_in)
 
 
+class _Slot(NamedTuple):
+    """A version has at most one note of each kind."""
+
+    version: Version
+    is_upgrade_note: bool
+
+
 class NoteRange:
     """The notes found so far for the versions after `old` up to `new`."""
 
     def __init__(self, old: str, new: str, expected: Iterable[str] = ()) -> None:
         self._old, self._new = _parsed(old), _parsed(new)
         self._expected = {version for version in map(parse_published, expected) if version}
-        self._notes: dict[tuple[Version, bool], Note] = {}
+        self._notes: dict[_Slot, Note] = {}
 
     def wants(self, text: str, *, upgrade_note: bool = False) -> bool:
         version, old, new = _parsed(text), self._old, self._new
         if not (version and old and new) or (version.prerelease and not new.prerelease):
             return False
-        return old < version <= new and (version, upgrade_note) not in self._notes
+        return old < version <= new and _Slot(version, upgrade_note) not in self._notes
 
     def add(self, note: Note) -> None:
         version = _parsed(note.version)
         if version and note.text.strip() and self.wants(note.version, upgrade_note=note.is_upgrade_note):
-            self._notes[version, note.is_upgrade_note] = note
+            self._notes[_Slot(version, note.is_upgrade_note)] = note
 
     def add_file(self, text: str, chart: str, name: str, url: str) -> None:
         is_guide = GUIDE_NAME.fullmatch(name.rpartition("/")[2]) is not None
@@ -77,7 +84,8 @@ class NoteRange:
 
     @property
     def is_complete(self) -> bool:
-        return bool(self._expected) and all((version, False) in self._notes for version in self._expected)
+        covered = {slot.version for slot in self._notes if not slot.is_upgrade_note}
+        return bool(self._expected) and self._expected <= covered
 
     def newest_first(self) -> list[Note]:
         return [self._notes[key] for key in sorted(self._notes, reverse=True)]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from updatebot.model.packages import ChartRef, Package, SourceKind, VersionDetails
+from updatebot.model.packages import ChartRef, DetailsQuery, Package, SourceKind, VersionDetails
 from updatebot.model.skips import CannotTell, Skip
 from updatebot.sources.oci.repository import OciRepository
 from updatebot.sources.protocol import Access, Address, Source
@@ -30,6 +30,13 @@ class OciRegistry(Source):
         if not _NAME.fullmatch(name):
             return ChartRef(chart, skip=Skip.of(CannotTell.BAD_OCI_NAME, name=name))
         return ChartRef(chart, Package(cls.kind, f"oci://{registry}", chart, plain_http=address.plain_http))
+
+    @classmethod
+    def version_at(cls, archive_url: str) -> DetailsQuery | None:
+        if not archive_url.startswith("oci://"):
+            return None
+        package, reference = split_reference(archive_url)
+        return DetailsQuery(package, reference)
 
     def versions(self, package: Package) -> tuple[str, ...]:
         return self._repository(package).tags()
