@@ -84,14 +84,15 @@ def test_helms_own_layout_is_cut_and_bad_entries_are_skipped_singly(charts):
     charts.publish("web", "3.0.0", type="bad")
     data = charts.index()
     section = cutting.outline(reader(data), len(data))["web"]
-    assert len(cutting.entries(data[section.start : section.end])) == 4
+    assert len(cutting.entries(data[section.start : section.end], section.start)) == 4
     assert list(index_of(data.decode())["web"]) == ["1.0.0", "2.0.0"]
 
 
 @pytest.mark.parametrize("quote", "\"'")
-def test_a_string_that_runs_on_unindented_passes_for_no_entry(quote):
+@pytest.mark.parametrize("lines", ["", "\n", "\n    ", "\n      b", "\n\n      b", "é", "\\"])
+def test_a_string_that_runs_on_unindented_passes_for_no_entry(quote, lines):
     head = "entries:\n  web:\n  - name: web\n    version: 1.0.0\n    description: "
-    index = index_of(f"{head}{quote}a\n  - name: web\n    version: 9.0.0\n    z: b{quote}\n")
+    index = index_of(f"{head}{quote}a{lines}\n  - name: web\n    version: 9.0.0\n    z: b{quote}\n")
     assert list(index["web"]) == ["1.0.0"]
 
 

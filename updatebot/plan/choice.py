@@ -152,7 +152,9 @@ class Chooser:
     def _finished(self, move: Move, candidate: Candidate, *, separate_patch: bool) -> Move:
         if candidate.pin.digest or adds_digest(candidate):
             move = replace(move, digest=digest_of(self._details, self._current.spellings(candidate.version)))
-        return self._holds.with_past(replace(move, separate_patch=separate_patch), candidate)
+        if separate_patch:
+            move = replace(move, separate_patch=True)
+        return self._holds.with_past(move, candidate)
 
     def _paused(self, choice: _Choice) -> Iterator[Pause]:
         """An open pull request is neither moved back nor closed while its version, or the next one, waits."""

@@ -33,7 +33,7 @@ class NamedPlace(NamedTuple):
     secret: bool  # It stands in a Secret, or in a document whose SOPS checksum an edit would break.
 
 
-@dataclass
+@dataclass(slots=True)
 class _Level:
     """A key or a list item that a line stands under. An item's label is its number, until a key in it names it."""
 
@@ -82,19 +82,20 @@ def _descend(stack: list[_Level], line: str) -> None:
     """Leave the levels that `line` is not under, and enter those that it opens."""
     match = _LINE.match(line)
     assert match
-    indent = len(match["indent"])
-    if match["dashes"]:
+    spaces, dashes, key, value = match.group("indent", "dashes", "key", "value")
+    indent = len(spaces)
+    if dashes:
         while stack[-1].indent > indent or (stack[-1].indent == indent and stack[-1].is_item):
             stack.pop()
         parent = stack[-1]
         stack.append(_Level(indent, str(parent.items), is_item=True))
         parent.items += 1
-        indent += len(match["dashes"])
-    if match["key"]:
+        indent += len(dashes)
+    if key:
         while stack[-1].indent >= indent:
             stack.pop()
         parent = stack[-1]
-        if parent.is_item and not parent.is_named and match["key"] in _NAMING_KEYS and match["value"]:
-            parent.label = match["value"]
+        if parent.is_item and not parent.is_named and key in _NAMING_KEYS and value:
+            parent.label = value
             parent.is_named = True
-        stack.append(_Level(indent, match["key"]))
+        stack.append(_Level(indent, key))

@@ -10,16 +10,18 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+import re2
+
 Read = Callable[[int, int], bytes]  # From an offset and a length.
 
 _CHUNK = 256 * 1024
 _LONGEST_LINE_CHUNKS = 64
 # A line that is neither empty nor inside a chart's list of entries.
-_OUTLINE = re.compile(rb"\n(?! {4}|  - |\n)(?P<line>[^\n]*)")
+_OUTLINE = re.compile(rb"\n(?!  [ -] |\n)(?P<line>[^\n]*)")
 _TOP_LEVEL = re.compile(rb"""(?P<key>\w+):(?: (?:[\w.:+-]+|"[^"\\]*"|'[^']*'|\{\}))?""")
 _CHART = re.compile(rb"  (?P<name>[A-Za-z][\w.+-]*):")
 _FIELD = re.compile(
-    rb"""\n\ \ (?!\ {3})  # Most lines are deeper than an entry's own fields.
+    rb"""\n\ \ (?!\ \ [\ a-m-])  # Most lines are deeper than an entry's own fields, or sort before `name`.
         (?:(?P<dash>-)|\ )\ (?:
         # A field that we need, with a simple value that ends on its line.
         (?P<key>name|version|type|removed):\ (?:(?P<plain>\w[\w.+-]*)|"(?P<double>[\w.+-]*)"|'(?P<single>[\w.+-]*)')
@@ -31,11 +33,15 @@ _FIELD = re.compile(
     re.X,
 )
 # A quoted string may run on at any indentation, where its lines could pass for fields.
-_LOOSE_STRINGS = (
-    re.compile(rb'"(?<=[:-] ")(?:[^"\\\n]++|\\[^\n]|\\?\n(?=\n| {5}))*+\\?\n'),
-    re.compile(rb"'(?<=[:-] ')(?:[^'\n]++|''|\n(?=\n| {5}))*+\n"),
-)
-_ALIAS = re.compile(rb"\*(?<=[:-] \*)[\w-]+ *\n")
+_DEEP_LINE = rb"\n+ {5}"
+_SHALLOW_LINE = rb"\n+(?:[^ \n]| {1,4}[^ ]|$)"
+_LOOSE_DOUBLE = rb'[:-] "(?:[^"\\\n]|\\.|\\?' + _DEEP_LINE + rb")*\\?" + _SHALLOW_LINE
+_LOOSE_SINGLE = rb"[:-] '(?:[^'\n]|''|" + _DEEP_LINE + rb")*" + _SHALLOW_LINE
+_ALIAS = rb"[:-] \*[\w-]+ *\n"
+_ANY_BYTES = re2.Options()
+_ANY_BYTES.encoding = re2.Options.Encoding.LATIN1
+# RE2 looks for them all in one pass, and lets other threads run meanwhile.
+_NEEDS_A_PARSER = re2.compile(b"|".join([_LOOSE_DOUBLE, _LOOSE_SINGLE, _ALIAS, b"\r"]), _ANY_BYTES)
 
 
 class Extent(NamedTuple):
@@ -109,10 +115,10 @@ def _outline_lines(read: Read, size: int) -> Iterator[tuple[int, bytes]]:
         unfinished = block[finished:]
 
 
-def entries(section: bytes) -> list[CutEntry] | None:
-    """The entries of one chart, with their places in `section`."""
+def entries(section: bytes, offset: int) -> list[CutEntry] | None:
+    """The entries of one chart, whose `section` stands at `offset` in the index."""
     text = section if section.endswith(b"\n") else section + b"\n"
-    if b"\r" in text or _ALIAS.search(text) or any(pattern.search(text) for pattern in _LOOSE_STRINGS):
+    if _NEEDS_A_PARSER.search(text):
         return None
     found: list[dict[str, str]] = []
     starts = []
@@ -120,7 +126,7 @@ def entries(section: bytes) -> list[CutEntry] | None:
         dash, key, plain, double, single, odd = match.groups()
         if dash:
             found.append({})
-            starts.append(match.start() + 1)
+            starts.append(offset + match.start() + 1)
         if odd or not found or plain in (b"null", b"Null", b"NULL"):
             return None
         if key:
@@ -128,8 +134,8 @@ def entries(section: bytes) -> list[CutEntry] | None:
             if name in found[-1]:
                 return None
             found[-1][name] = (plain or double or single or b"").decode()
-    second_line = text.index(b"\n") + 1
+    second_line = offset + text.index(b"\n") + 1
     if not found or starts[0] != second_line or len(found) != text.count(b"\n  - "):
         return None
-    ends = [*starts[1:], len(section)]
+    ends = [*starts[1:], offset + len(section)]
     return [CutEntry(fields, Extent(start, end)) for fields, start, end in zip(found, starts, ends, strict=True)]

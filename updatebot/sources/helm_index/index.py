@@ -74,14 +74,13 @@ class Index:
         section = self._outline.get(chart)
         if section is None:
             return  # That a chart is absent is for the parser to say.
-        entries = cutting.entries(self._bytes_at(section))
+        entries = cutting.entries(self._bytes_at(section), section.start)
         if entries is None:
             return
         versions: dict[str, Extent] = {}
         for entry in entries:
             if _is_usable(entry.fields):
-                extent = Extent(section.start + entry.extent.start, section.start + entry.extent.end)
-                versions.setdefault(entry.fields["version"], extent)
+                versions.setdefault(entry.fields["version"], entry.extent)
         self._charts[chart] = versions
         self._cuts[chart] = versions
 
