@@ -5,11 +5,11 @@ from collections import Counter
 from string import Formatter
 
 import pytest
+from updatebot.review.findings import FindingCode
 
 from tests.lab.tools import ROOT
 from updatebot.model.holds import HoldCode
 from updatebot.model.skips import CannotTell, NotOurs
-from updatebot.review.findings import FindingCode
 
 PACKAGE = ROOT / "updatebot"
 MODULES = {path.relative_to(PACKAGE): ast.parse(path.read_text()) for path in PACKAGE.rglob("*.py")}

@@ -1,5 +1,4 @@
 import pytest
-
 from updatebot.review.findings import Finding, FindingCode, finding_as_markdown
 
 

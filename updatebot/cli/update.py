@@ -15,20 +15,28 @@ from updatebot.cli.output import note, say
 from updatebot.cli.pins import nothing_found, print_outcomes, print_problems, print_warnings
 from updatebot.edit.text import diff
 from updatebot.edit.write import write
+from updatebot.helm.template import helm_path
 from updatebot.model.moves import Outcome
 from updatebot.model.proposals import Edit
+from updatebot.model.repairs import Repairs
 from updatebot.run.check import check_pins
-from updatebot.run.update import update_pins
+from updatebot.run.update import repair_values, update_pins
 from updatebot.scan.checkout import Checkout
+from updatebot.support.data import dotted
 from updatebot.support.errors import ConfigError
 from updatebot.support.wording import counted
 from updatebot.versioning.version import LEVELS, Level
 
 
-@click.command(epilog="\b\nExamples:\n  updatebot update --dry-run\n  updatebot update --chart shop --level minor")
+@click.command(
+    epilog="\b\nExamples:\n  updatebot update --dry-run\n  updatebot update --chart shop --level minor --repair"
+)
 @options.path_argument
 @click.option("--level", type=click.Choice(LEVELS), help="Go no further than this.")
 @click.option("--dry-run", is_flag=True, help="Print a diff and change nothing.")
+@click.option(
+    "--repair", is_flag=True, help="Also repair the values that the new charts break, where renders prove it."
+)
 @options.chart_option
 @options.format_option("table", "json")
 @options.strict_option
@@ -37,6 +45,7 @@ def update(
     path: Path,
     level: Level | None,
     dry_run: bool,
+    repair: bool,
     charts: tuple[str, ...],
     output: str,
     strict: bool,
@@ -49,11 +58,18 @@ def update(
             checkout.rules.cap(level, "--level")
         checked = check_pins(session, checkout, options.chosen_pins(checkout.scan(), charts))
         edit, outcomes = update_pins(checkout, checked.outcomes)
+        repairs = Repairs()
+        if repair or checkout.rules.sets("repair"):
+            repairs = repair_values(
+                session, checkout, checked._replace(outcomes=tuple(outcomes)), edit, apply_all=repair
+            )
+            edit = Edit({**edit.files, **repairs.edit.files})
     problems = checkout.scan().problems
     if charts and not outcomes:
         raise ConfigError(nothing_found(charts))
     if not dry_run:
         write(path, edit)
+    _note_repairs(repairs, asked=repair or checkout.rules.sets("repair"), dry_run=dry_run)
     if output == "json":
         print_outcomes(outcomes, checkout, output)
     else:
@@ -63,6 +79,18 @@ def update(
         print_problems(problems)
         print_warnings(checkout.warnings())
     exit_with(failed=has_failed(outcomes, problems, strict=strict))
+
+
+def _note_repairs(repairs: Repairs, *, asked: bool, dry_run: bool) -> None:
+    if asked and not helm_path():
+        note("No repair can be proven, as helm is not installed.")
+    for patch in repairs.patches:
+        for each in patch.prescriptions:
+            subject = f"{each.comparison.installation.name}: {', '.join(dotted(one.old) for one in each.repairs)}"
+            if patch.applied:
+                note(f"{'would repair' if dry_run else 'repaired'}: {subject}")
+            elif patch.obstacle:
+                note(f"not repaired: {subject}: {patch.obstacle}")
 
 
 def _print_patch(checkout: Checkout, edit: Edit) -> None:

@@ -12,7 +12,7 @@ from pydantic_core import ErrorDetails
 from updatebot.config.fields import ConfigModel
 from updatebot.config.operator import Config
 from updatebot.config.policy import Environment, Policy, Settings
-from updatebot.model.values import KeyPath
+from updatebot.support.data import KeyPath
 from updatebot.support.wording import nearest
 
 _CAUSES = {

@@ -15,6 +15,7 @@ from zoneinfo import ZoneInfo
 from cronsim import CronSim, CronSimError
 from pydantic import BaseModel, ConfigDict, PlainValidator, WithJsonSchema
 
+from updatebot.model.apis import API_VERSION
 from updatebot.support import patterns
 from updatebot.versioning.helm.parsing import parse_version
 from updatebot.versioning.helm.ranges import parse_range
@@ -105,6 +106,13 @@ def _names(value: Any) -> tuple[str, ...]:
     return listed
 
 
+def _api_versions(value: Any) -> tuple[str, ...]:
+    listed = _strings(value)
+    for name in listed:
+        _match(name, API_VERSION, "an API such as monitoring.coreos.com/v1, or monitoring.coreos.com/v1/ServiceMonitor")
+    return listed
+
+
 def _version(value: Any) -> str:
     if not isinstance(value, str) or not parse_version(value):
         raise ValueError("expected a version such as 1.31")
@@ -172,6 +180,7 @@ Strings = Annotated[tuple[str, ...], PlainValidator(_strings), _STRING_OR_LIST]
 Names = Annotated[tuple[str, ...], PlainValidator(_names), _STRING_OR_LIST]
 Paths = Annotated[tuple[str, ...], PlainValidator(_paths), _STRING_OR_LIST]
 Patterns = Annotated[tuple[str, ...], PlainValidator(_patterns), _STRING_OR_LIST]
+ApiVersions = Annotated[tuple[str, ...], PlainValidator(_api_versions), _STRING_OR_LIST]
 Crons = Annotated[tuple[str, ...], PlainValidator(_crons), _STRING_OR_LIST]
 Cron = Annotated[str, PlainValidator(_cron), _STRING]
 Zone = Annotated[str, PlainValidator(_zone), _STRING]

@@ -12,7 +12,7 @@ from updatebot.config.faults import Fault, config_faults, policy_faults, validat
 from updatebot.config.fields import ConfigModel
 from updatebot.config.operator import Config
 from updatebot.config.policy import POLICY_FILES, Policy
-from updatebot.model.values import KeyPath
+from updatebot.support.data import KeyPath
 from updatebot.support.errors import ConfigError, Unreadable
 from updatebot.text.file import File
 from updatebot.text.keys import spans_of

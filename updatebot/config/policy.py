@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, PlainValidator, WithJsonSchema
 
 from updatebot.config.fields import (
+    ApiVersions,
     BranchName,
     ConfigModel,
     Count,
@@ -22,6 +23,8 @@ from updatebot.config.fields import (
     Zone,
     one_or_many,
 )
+from updatebot.model.findings import ACCEPTABLE_CODES
+from updatebot.support.wording import nearest
 from updatebot.versioning.version import LEVELS, Level
 
 POLICY_FILES = (".updatebot.yaml", ".updatebot.yml")
@@ -32,6 +35,14 @@ def _levels(value: Any) -> tuple[str, ...]:
     listed = one_or_many(value)
     if not all(level in LEVELS for level in listed):
         raise ValueError("expected patch, minor or major, or a list of them")
+    return listed
+
+
+def _codes(value: Any) -> tuple[str, ...]:
+    listed = one_or_many(value)
+    for code in listed:
+        if code not in ACCEPTABLE_CODES:
+            raise ValueError(f"expected the code of a finding, such as {nearest(str(code), ACCEPTABLE_CODES)}")
     return listed
 
 
@@ -56,6 +67,10 @@ def _or_none_schema(*choices: str) -> WithJsonSchema:
 _LEVEL = {"enum": list(LEVELS)}
 Levels = Annotated[
     tuple[str, ...], PlainValidator(_levels), WithJsonSchema({"anyOf": [_LEVEL, {"type": "array", "items": _LEVEL}]})
+]
+_CODE = {"enum": list(ACCEPTABLE_CODES)}
+Codes = Annotated[
+    tuple[str, ...], PlainValidator(_codes), WithJsonSchema({"anyOf": [_CODE, {"type": "array", "items": _CODE}]})
 ]
 Automerge = Annotated[Level | Literal["none"], _or_none(*LEVELS), _or_none_schema(*LEVELS)]
 OneAtATime = Annotated[Literal["minor", "major", "none"], _or_none("minor", "major"), _or_none_schema("minor", "major")]
@@ -91,6 +106,9 @@ class Settings(ConfigModel):
     automerge_without_checks: bool | None = None
     changelog: str | None = None
     kubernetes_version: VersionText | None = None
+    api_versions: ApiVersions | None = None
+    accept: Codes | None = None
+    repair: bool | None = None
     channel: str | None = None
 
 

@@ -53,10 +53,10 @@ def line_end(file: File, number: int) -> str:
     return "\n"
 
 
-def diff(path: str, old: bytes, new: bytes) -> str:
+def diff(path: str, old: bytes, new: bytes, context: int = 3) -> str:
     """A patch that `git apply` takes, unless the file is in UTF-16 or UTF-32, which git holds to be binary."""
     before, after = (re.findall(r"[^\n]*\n|[^\n]+", File(path, data).content) for data in (old, new))
     if old.startswith(codecs.BOM_UTF8):
         before[0], after[0] = "\ufeff" + before[0], "\ufeff" + after[0]
-    lines = difflib.unified_diff(before, after, f"a/{path}", f"b/{path}")
+    lines = difflib.unified_diff(before, after, f"a/{path}", f"b/{path}", n=context)
     return "".join(line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines)

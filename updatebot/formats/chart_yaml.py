@@ -194,7 +194,7 @@ class _DependencyValues:
                 # The file's own key knows where it is written.
                 layers.add({key: value for key, value in parent.items() if key == "global"}, path)
             except Unreadable as error:
-                layers.gap(str(error))
+                layers.unreadable(error)
         siblings = map(name_of, self.files.tree.folders[self.folder])
         others = [name for name in siblings if "values" in name and name.endswith(".yaml") and name != "values.yaml"]
         if others:

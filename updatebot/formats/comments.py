@@ -11,7 +11,7 @@ from updatebot.kubernetes.resource import Cluster
 from updatebot.model.installations import Installation
 from updatebot.model.places import Step
 from updatebot.model.skips import NotOurs, Skip
-from updatebot.model.values import Values
+from updatebot.model.values import Gap, Values
 from updatebot.support.errors import Unreadable
 from updatebot.text.file import File
 from updatebot.text.files import Files, is_yaml
@@ -100,7 +100,7 @@ def _finds_by(comment: re.Match[str], file: File, number: int) -> Iterator[Find]
     if not name or not registry:  # Renovate would take them from its configuration.
         return
     chart = resolve_chart(Text(registry), Text(name), oci="://" not in registry)
-    installation = Installation(chart.name, Values({}, ("all values, as a marker does not say where they are",)))
+    installation = Installation(chart.name, Values({}, (Gap("all values, as a marker does not say where they are"),)))
     use = use_for("marker", chart, installation, [Step(file.path, number, "the marker")])
     yield Find(use, version, version, is_fallback=True)
 

@@ -9,6 +9,7 @@ from functools import partial
 from updatebot.formats.finds import Find, resolve_chart, skipped_chart
 from updatebot.formats.objects import each_resource, use_in
 from updatebot.formats.protocol import Format
+from updatebot.helm.capabilities import capabilities_in
 from updatebot.helm.layers import Layers
 from updatebot.kubernetes.kinds import HELM_CHARTS_ENTRY
 from updatebot.kubernetes.resource import Cluster, Resource
@@ -17,6 +18,7 @@ from updatebot.model.skips import NotOurs, Skip
 from updatebot.model.values import Values
 from updatebot.text.files import Files, folder_of
 from updatebot.text.nodes import Map, is_true, map_at, str_at, text_at, texts_at
+from updatebot.text.traced import Text
 
 
 class Kustomize(Format):
@@ -33,7 +35,8 @@ def _finds(files: Files, cluster: Cluster, resource: Resource) -> Iterator[Find]
         name=str_at(entry, "releaseName") or chart.name,
         values=_EntryValues(files, folder_of(resource.file), entry),
         namespace=str_at(entry, "namespace") or resource.namespace,
-        installer=Installer(upgrades_crds=is_true(entry, "includeCRDs")),
+        installer=Installer(upgrades_crds=is_true(entry, "includeCRDs"), only_renders=True),
+        capabilities=capabilities_in(entry),
     )
     use = use_in(cluster, resource, "kustomize/helmCharts", chart, installation)
     yield Find(use, text_at(entry, "version"), resource.origin)
@@ -47,7 +50,7 @@ class _EntryValues:
 
     def read(self) -> Values:
         layers = Layers()
-        file = str_at(self.entry, "valuesFile")
+        file = text_at(self.entry, "valuesFile")
         inline = self.entry.get("valuesInline")
         strategy = str_at(self.entry, "valuesMerge")
         if "valuesInline" in self.entry and strategy == "replace":
@@ -59,11 +62,13 @@ class _EntryValues:
             self._add_file(layers, file)
             layers.add(inline)
         for name in texts_at(self.entry, "additionalValuesFiles"):
-            self._add_file(layers, name.value)
+            self._add_file(layers, name)
         return layers.result()
 
-    def _add_file(self, layers: Layers, name: str) -> None:
-        if path := self.files.find_file(self.folder, name):
+    def _add_file(self, layers: Layers, name: Text | None) -> None:
+        if not name:
+            return
+        if path := self.files.find_file(self.folder, name.value):
             layers.add_yaml(path, partial(self.files.text, path))
-        elif name:
-            layers.gap(f"{name}, which is not in the repository")
+        else:
+            layers.gap(f"{name.value}, which is not in the repository", name)

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import contextlib
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from updatebot.support import limits
+from updatebot.support.data import value_at
 from updatebot.support.errors import BadArchive, FetchError, Unreadable
 from updatebot.text.archive import read_archive
 from updatebot.text.nodes import to_data, to_strings
@@ -20,8 +20,8 @@ _MAX_DEPTH = 4
 
 
 class SchemaCase(NamedTuple):
-    at: str  # The key path of its subchart, with a dot at its end.
-    schema: str
+    at: tuple[str, ...]  # The key path of its subchart.
+    chart: Chart
     values: dict[str, Any]  # As Helm would hand them to it.
 
 
@@ -89,27 +89,19 @@ class Chart:
 
     @cached_property
     def templates(self) -> str:
-        """All text in which a value can be used: ours, that of library charts, and the conditions of subcharts."""
-        libraries = [chart.templates for chart in self.subcharts.values() if chart.field("type") == "library"]
-        conditions = [
-            f".Values.{name.strip()} "
-            for each in self.dependencies
-            for name in str(each.get("condition") or "").split(",")
-        ]
-        own = [
-            self.text(path) for path in self.files if path.startswith("templates/") and not path.endswith("NOTES.txt")
-        ]
-        return "\n".join([*own, *libraries, *conditions])
+        """All text that helm renders for it, subcharts included."""
+        return "\n".join(self.text(path) for path in self.files if is_template(path))
 
-    @cached_property
-    def crd_documents(self) -> list[Any]:
-        """What can be read of its own crds/ folder."""
-        documents = []
-        for path, data in self.files.items():
+    def crd_files(self, values: Mapping[str, Any]) -> Iterator[str]:
+        """The text of what is in crds/, also of the subcharts that these values enable."""
+        merged = coalesce(self.defaults, values)
+        for key, subchart in self.subcharts.items():
+            if self.is_enabled(key, merged):
+                own = merged.get(key)
+                yield from subchart.crd_files(own if isinstance(own, dict) else {})
+        for path in self.files:
             if path.startswith("crds/") and path.endswith((".yaml", ".yml", ".json")):
-                with contextlib.suppress(Unreadable):
-                    documents += [to_strings(document) for document in load(path, data)]
-        return documents
+                yield self.text(path)
 
     def is_enabled(self, key: str, values: Mapping[str, Any]) -> bool:
         """Whether the subchart under `key` is installed with these coalesced values."""
@@ -122,15 +114,15 @@ class Chart:
                 return next((value for value in found if isinstance(value, bool)), True)
         return True
 
-    def schemas(self, values: Mapping[str, Any], at: str = "") -> Iterator[SchemaCase]:
+    def schemas(self, values: Mapping[str, Any], at: tuple[str, ...] = ()) -> Iterator[SchemaCase]:
         """Each schema that applies to these values."""
         merged = coalesce(self.defaults, values)
         if "values.schema.json" in self.files:
-            yield SchemaCase(at, self.text("values.schema.json"), merged)
+            yield SchemaCase(at, self, merged)
         for key, chart in self.subcharts.items():
             if self.is_enabled(key, merged) and isinstance(own := merged.get(key, {}), dict):
                 shared = {"global": merged["global"]} if isinstance(merged.get("global"), dict) else {}
-                yield from chart.schemas(coalesce(own, shared), f"{at}{key}.")
+                yield from chart.schemas(coalesce(own, shared), (*at, key))
 
 
 def coalesce(defaults: Mapping[str, Any], given: Mapping[str, Any], *, null_deletes: bool = True) -> dict[str, Any]:
@@ -146,10 +138,8 @@ def coalesce(defaults: Mapping[str, Any], given: Mapping[str, Any], *, null_dele
     return merged
 
 
-def value_at(data: Any, path: Sequence[str]) -> Any:
-    for key in path:
-        data = data.get(key) if isinstance(data, dict) else None
-    return data
+def is_template(path: str) -> bool:
+    return re.match(r"(charts/[^/]+/)*templates/", path) is not None
 
 
 def _without_root(files: Mapping[str, bytes]) -> dict[str, bytes]:

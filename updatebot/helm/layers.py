@@ -6,39 +6,46 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
-from updatebot.model.places import Span
-from updatebot.model.values import KeyPath, Values
+from updatebot.model.places import FileLine, Span
+from updatebot.model.values import Doubt, Gap, Uncertain, Values
+from updatebot.support.data import KeyPath
 from updatebot.support.errors import Unreadable
-from updatebot.support.wording import listed
 from updatebot.text.keys import key_in, spans_of
-from updatebot.text.nodes import Map, Node, merge, to_data
+from updatebot.text.nodes import Map, Node, merge, scalars, to_data
 from updatebot.text.traced import UNKNOWN, Text, readable, unknown
 from updatebot.text.yaml import parse_rendered
 
 _SET_PART = re.compile(r"\[(?P<index>\d{1,3})\]|(?P<key>(?:\\.|[^.\[])+)")
 _SET_TYPED = re.compile(r"true|false|0|-?[1-9]\d*")
 _MAX_SET_PARTS = 50
-_MAX_NAMED = 5
 
 
 class Layers:
     def __init__(self) -> None:
         self._values: Map = {}
-        self._gaps: list[str] = []
+        self._gaps: list[Gap] = []
         self._written: dict[KeyPath, list[str]] = defaultdict(list)  # The key as each layer has it, the oldest first.
 
-    def gap(self, what: str) -> None:
-        """The words are hashed into markers, so rewording a gap has its pull requests reviewed once more."""
-        self._gaps.append(readable(what))
+    def gap(self, what: str, at: Node = None, target: Text | None = None) -> None:
+        """`at` is what names the layer, and `target` the `--set` path of the one value that it gives.
+
+        The words are hashed into markers, so rewording a gap has its pull requests reviewed once more.
+        """
+        parts = _set_parts(target) if target and not target.unknown else []
+        path = (part if isinstance(part, int) else str(part) for part in parts)
+        self._gaps.append(Gap(readable(what), _place_of(at), tuple(path)))
+
+    def unreadable(self, error: Unreadable) -> None:
+        self._gaps.append(Gap(readable(str(error)), FileLine(error.file, error.line)))
 
     def add(self, layer: Node, name: str = "values") -> None:
         if isinstance(layer, dict) and "sops" in layer:
-            self.gap(f"{name}, which is encrypted")
+            self.gap(f"{name}, which is encrypted", layer)
         elif isinstance(layer, dict):
             self._values = merge(self._values, layer)
             self._note_keys(layer)
         elif isinstance(layer, Text):
-            self.gap(f"{name}, from {layer.unknown or 'text that is not a map'}")
+            self.gap(f"{name}, from {layer.unknown or 'text that is not a map'}", layer)
 
     def add_text(self, name: str, text: Text) -> None:
         self.add_yaml(name, lambda: text)
@@ -48,7 +55,7 @@ class Layers:
             for document in parse_rendered(read()):
                 self.add(document, name)
         except Unreadable as error:
-            self.gap(str(error))
+            self.unreadable(error)
 
     def set(self, path: Text | None, value: Node) -> None:
         """Apply a `--set` path such as `a.b[0].c`."""
@@ -67,12 +74,14 @@ class Layers:
         return tuple(dict.fromkeys(spans))
 
     def result(self) -> Values:
-        doubts: list[str] = []
-        values = _without_unknown_keys(self._values, "", doubts)
-        if doubts:
-            self.gap(f"{listed(doubts, _MAX_NAMED)}, set from outside the repository or by a template")
+        doubts: list[Doubt] = []
+        values = _without_unknown_keys(self._values, (), doubts)
         key_spans = {path: self._spans_at(path) for path, _ in _keys_in(values)}
-        return Values(to_data(values), tuple(dict.fromkeys(self._gaps)), key_spans)
+        return Values(to_data(values), tuple(dict.fromkeys(self._gaps)), tuple(doubts), key_spans)
+
+
+def _place_of(node: Node) -> FileLine | None:
+    return next((text.where() for text in scalars(node) if text.runs), None)
 
 
 def _keys_in(node: Node, above: KeyPath = ()) -> Iterator[tuple[KeyPath, str]]:
@@ -109,25 +118,26 @@ def _assign(node: Node, keys: Sequence[int | str], value: Node) -> Node:
     return items
 
 
-def _without_unknown_keys(node: Node, path: str, doubts: list[str]) -> Node:
-    """`doubts` gets the paths of what is unknown or guessed."""
+def _without_unknown_keys(node: Node, path: KeyPath, doubts: list[Doubt]) -> Node:
+    """`doubts` gets what is unknown or guessed."""
     if isinstance(node, dict):
         known: Map = {}
         for key, child in node.items():
             if UNKNOWN in key:
-                doubts.append(f"keys in {path or 'the values'}")
+                doubts.append(Doubt(path, Uncertain.KEYS, _place_of(child)))
             else:
-                known[key] = _without_unknown_keys(child, f"{path}.{key}".lstrip("."), doubts)
+                known[key] = _without_unknown_keys(child, (*path, str(key)), doubts)
         return known
     if isinstance(node, list):
-        return [_without_unknown_keys(child, path, doubts) for child in node]
+        return [_without_unknown_keys(child, (*path, index), doubts) for index, child in enumerate(node)]
     if node is None:
         return None
     if node.value.startswith(("ref+", "ENC[")):  # Filled in by vals or SOPS.
-        node = unknown("a secret")
-    is_doubtful = node.unknown or any(run.guessed for run in node.runs)
-    if is_doubtful and path not in doubts:
-        doubts.append(path)
+        node = unknown("a secret", node)
+    if any(run.guessed for run in node.runs):
+        doubts.append(Doubt(path, Uncertain.GUESS, _place_of(node)))
+    elif node.unknown:
+        doubts.append(Doubt(path, Uncertain.TEXT, _place_of(node)))
     return node
 
 

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from updatebot.model.installations import Installation
 from updatebot.model.moves import Promotion
 from updatebot.model.packages import Package
-from updatebot.model.pins import Pin
+from updatebot.model.pins import Pin, UseKey
+from updatebot.model.places import FileLine
 from updatebot.model.values import Values
 from updatebot.versioning.protocol import Versioning
 from updatebot.versioning.version import Version
@@ -30,7 +31,12 @@ class Comparison:
     before: Side
     after: Side
     environments: tuple[str, ...] = ()
-    kubernetes_version: str | None = None
+    uses: tuple[UseKey, ...] = ()  # Those that it stands for.
+    place: FileLine | None = None  # Where the first of them is written.
+    kubernetes_version: str | None = None  # This and the next three are the settings of those names.
+    api_versions: tuple[str, ...] = ()
+    accept: tuple[str, ...] = ()
+    repair: bool = False
 
 
 class Upgrade(NamedTuple):

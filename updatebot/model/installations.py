@@ -14,6 +14,17 @@ class Installer(NamedTuple):
     upgrades_crds: bool = False
     crds_setting: str = ""  # What would make it upgrade them.
     follows_index_to_oci: bool = True
+    only_renders: bool = False  # It applies the output of `helm template`, so Helm has no release and no upgrade.
+
+
+class Capabilities(NamedTuple):
+    """What a release itself tells helm about the cluster."""
+
+    kubernetes_version: str = ""
+    api_versions: tuple[str, ...] = ()
+
+
+NO_CAPABILITIES = Capabilities()
 
 
 class FluxObject(NamedTuple):
@@ -35,6 +46,7 @@ class Installation:
     aliases: tuple[str, ...] = ()  # What a policy can call its environment too: its cluster's folder, its overlays.
     instance: str = ""  # The Argo CD Application, as one template makes many that differ in nothing else.
     installer: Installer = field(default_factory=Installer)
+    capabilities: Capabilities = NO_CAPABILITIES
     provides: tuple[str, ...] = ()  # The names by which others can wait for this one.
     needs: tuple[str, ...] = ()
     applied_by: tuple[FluxObject, ...] = ()

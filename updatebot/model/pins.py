@@ -97,11 +97,22 @@ class Pin:
         return frozenset({self.span.file, *(step.file for use in self.uses for step in use.chain)})
 
 
+class UseKey(NamedTuple):
+    """What a use is known by in another scan. Several may share one."""
+
+    pin: str
+    identity: tuple[object, ...]
+
+
 class Reach(NamedTuple):
     """A pin with one of its uses."""
 
     pin: Pin
     use: Use
+
+    @property
+    def key(self) -> UseKey:
+        return UseKey(self.pin.key, self.use.identity)
 
 
 class Scan(NamedTuple):

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Literal, NamedTuple
 
+from updatebot.model.proposals import Edit
+
 # What a review can lack for the time being. Markers store these words.
 LACKS_HELM = "helm"
 LACKS_NOTES = "notes"
@@ -13,6 +15,18 @@ LACKS_NEW_CHART = "new chart"
 
 
 Verdict = Literal["breaks", "look", "clear"]
+RepairBox = Literal["", "empty", "ticked"]  # The checkbox that applies repairs, if there is one.
+
+
+class Reported(NamedTuple):
+    """A finding in plain words, for programs."""
+
+    code: str
+    severity: str
+    message: str
+    chart: str = ""
+    releases: tuple[str, ...] = ()
+    environments: tuple[str, ...] = ()
 
 
 class Description(NamedTuple):
@@ -23,6 +37,7 @@ class Description(NamedTuple):
     complete: bool  # Every check ran.
     lacks: tuple[str, ...] = ()  # The parts that a failed download or render left out.
     retry: bool = False  # It met an outage or a time limit, so the next run should review again.
+    findings: tuple[Reported, ...] = ()
 
 
 MARKS: dict[Verdict | None, str] = {"breaks": "🔴", "look": "🟡", "clear": "🟢", None: "⚪"}
@@ -39,3 +54,6 @@ VERDICTS: dict[Verdict | None, str] = {
 class Review(NamedTuple):
     description: Description
     inputs: str  # The hash of what it was made from.
+    repairs: str = ""  # The hash of those that it has on its branch.
+    repair_box: RepairBox = ""
+    repair_edit: Edit = Edit({})  # On top of the new versions.

@@ -93,5 +93,5 @@ def needing_review(actions: Iterable[Action]) -> list[Open | Rebuild | Describe]
     ]
 
 
-def branch_of(action: Open | Rebuild) -> str:
+def branch_of(action: Open | Rebuild | Describe) -> str:
     return action.branch if isinstance(action, Open) else action.record.request.branch

@@ -19,6 +19,7 @@ _BY_HAND = "merge it by hand"
 _NEXT_RUN = "nothing; the next run tries again"
 
 JUST_CHANGED = Obstacle("it has only just been opened or changed", "nothing; a later run merges it if all is well")
+REPAIRED = Obstacle("it has a commit that repairs values", f"read that, and {_BY_HAND}")
 
 
 def in_proposal(proposal: Proposal, marker: Marker) -> Iterator[Obstacle]:

@@ -11,12 +11,12 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from updatebot.publish.situation import Branch
 from updatebot.stored.branch_names import BRANCH_PREFIX
-from updatebot.stored.trailer import edits_in
+from updatebot.stored.trailer import edits_and_repairs, edits_in
 from updatebot.support.git import Git, GitError
 from updatebot.text.tree import CommitTree
 
@@ -29,6 +29,7 @@ class _Commit(NamedTuple):
     tree: str
     parents: list[str]
     edits_hash: str  # Empty unless it is ours.
+    repairs: str  # Empty unless it is our commit of repairs, which stands on that of the same edits.
     before: dict[str, str]  # The blob that each changed file had.
     as_made: bool  # It is ours, and its committer and time are still its author's.
 
@@ -41,23 +42,24 @@ def read_branches(
     if not heads:
         return {}
     commits = _commits(git, base, filter(None, (*heads.values(), rewritten)))
-    former_tips = [rewritten, *(parent for each in commits.values() if each.as_made for parent in each.parents)]
+    lowest = (each for each in commits.values() if each.as_made and not each.repairs)
+    former_tips = [rewritten, *(parent for each in lowest for parent in each.parents)]
     former_base = _reachable(former_tips, commits)
     above = {name: commit for name, commit in commits.items() if name not in former_base}
     is_open = set(open_branches)
     branches = {}
     for name, head in heads.items():
         own = list(_reachable([head], above).values())
-        ours = [each for each in own if each.edits_hash]
-        # Two commits of ours mean that someone has merged another of our branches into it.
-        touched = len(ours) > 1 or not all(each.edits_hash or _is_clean_merge(git, each) for each in own)
+        ours = sorted((each for each in own if each.edits_hash), key=lambda each: each.repairs)
+        touched = _are_mixed(ours) or not all(each.edits_hash or _is_clean_merge(git, each) for each in own)
         # While the base has not changed our files there can be no conflict, and git need not be asked.
         conflicts = False
-        if ours and _has_changed_files(tree, ours[0]):
+        if _has_changed_files(tree, ours):
             conflicts = name not in is_open or touched or _merged_tree(git, base, head) is None
         branches[name] = Branch(
             head,
-            edits_hash=ours[0].edits_hash if ours else "",
+            edits_hash=ours[0].edits_hash if ours and not ours[0].repairs else "",
+            repairs=ours[-1].repairs if ours else "",
             touched=touched,
             conflicts=conflicts,
             stranded=any(parent in former_base for each in own for parent in each.parents),
@@ -65,9 +67,16 @@ def read_branches(
     return branches
 
 
-def _has_changed_files(base: CommitTree, commit: _Commit) -> bool:
-    """Whether the base has other content in a file than the commit found there."""
-    return any(path not in base.blobs or base.blobs[path].id != blob for path, blob in commit.before.items())
+def _are_mixed(ours: Sequence[_Commit]) -> bool:
+    """More than one edit and its repairs means that someone has merged another of our branches into it."""
+    repairs = [each for each in ours if each.repairs]
+    return len(ours) - len(repairs) > 1 or len(repairs) > 1 or len({each.edits_hash for each in ours}) > 1
+
+
+def _has_changed_files(base: CommitTree, ours: Sequence[_Commit]) -> bool:
+    """Whether the base has other content in a file than our first commit to it found there."""
+    before = {path: blob for each in reversed(ours) for path, blob in each.before.items()}
+    return any(path not in base.blobs or base.blobs[path].id != blob for path, blob in before.items())
 
 
 def trial_merge(git: Git, base: str, head: str) -> str | None:
@@ -98,9 +107,10 @@ def _commits(git: Git, base: str, heads: Iterable[str]) -> dict[str, _Commit]:
         names, author, committer, message = text.split(b"\n", 3)
         commit, tree, *parents = names.decode().split()
         changes = [(os.fsdecode(path), old.decode(), new.decode()) for old, new, path in _CHANGE.findall(changed)]
-        edits_hash = edits_in(message, {path: new for path, _, new in changes})
+        edits_hash, repairs = edits_and_repairs(edits_in(message, {path: new for path, _, new in changes}))
         before = {path: old for path, old, _ in changes}
-        commits[commit] = _Commit(tree, parents, edits_hash, before, as_made=bool(edits_hash) and author == committer)
+        as_made = bool(edits_hash) and author == committer
+        commits[commit] = _Commit(tree, parents, edits_hash, repairs, before, as_made=as_made)
     return commits
 
 

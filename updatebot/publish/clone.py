@@ -27,6 +27,7 @@ _REJECTED = "!"  # The flag in git's porcelain.
 
 
 class NewCommit(NamedTuple):
+    parent: str
     message: str
     edits_hash: str
     edit: Edit
@@ -104,16 +105,16 @@ class Clone:
         self.git.folder.mkdir(exist_ok=True)
         return True
 
-    def commit(self, base: str, tree: CommitTree, commits: Sequence[NewCommit], author: Author) -> list[str]:
-        """One commit on `base` for each. A single fast-import makes hundreds in the time of a few checkouts."""
+    def commit(self, tree: CommitTree, commits: Sequence[NewCommit], author: Author) -> list[str]:
+        """A single fast-import makes hundreds in the time of a few checkouts."""
         if not commits:
             return []
-        messages = [with_trailer(each.message, each.edits_hash, each.edit, base).encode() for each in commits]
+        messages = [with_trailer(each.message, each.edits_hash, each.edit, each.parent).encode() for each in commits]
         committer = f"{author.name} <{author.email}> {int(time.time())} +0000"
         stream = []
         for mark, (commit, message) in enumerate(zip(commits, messages, strict=True), 1):
             stream += [f"commit refs/updatebot/new\nmark :{mark}\ncommitter {committer}\n".encode(), _data(message)]
-            stream.append(f"from {base}\n".encode())
+            stream.append(f"from {commit.parent}\n".encode())
             for path, content in commit.edit.files.items():
                 quoted = "".join(f"\\{byte:03o}" for byte in os.fsencode(path))
                 stream += [f'M {tree.blobs[path].mode} inline "{quoted}"\n'.encode(), _data(content)]
@@ -121,11 +122,12 @@ class Clone:
         made = self.git.text("fast-import", "--quiet", "--force", stdin=b"".join(stream)).split()
         if self.git.attempt("config", "--bool", "commit.gpgSign").output.strip() != b"true":
             return made
-        return [self._signed(commit, base, message, author) for commit, message in zip(made, messages, strict=True)]
+        unsigned = zip(made, commits, messages, strict=True)
+        return [self._signed(commit, each.parent, message, author) for commit, each, message in unsigned]
 
-    def _signed(self, commit: str, base: str, message: bytes, author: Author) -> str:
+    def _signed(self, commit: str, parent: str, message: bytes, author: Author) -> str:
         identity = git_identity(author.name, author.email)
-        return self.git.text("commit-tree", "-S", "-p", base, f"{commit}^{{tree}}", stdin=message, env=identity)
+        return self.git.text("commit-tree", "-S", "-p", parent, f"{commit}^{{tree}}", stdin=message, env=identity)
 
     def push(self, pushes: Sequence[Push]) -> dict[str, Rejection]:
         """Return the branches that were refused."""

@@ -20,7 +20,7 @@ from updatebot.publish.situation import Branch, Situation
 from updatebot.publish.untouchable import why_untouchable
 from updatebot.stored.branch_names import without_hash
 from updatebot.stored.hashes import edits_hash, inputs_hash
-from updatebot.stored.marker import Marker, offers_of, wants_rebuild
+from updatebot.stored.marker import Marker, offers_of, wants_rebuild, wants_repair
 
 
 class ReviewInputs(NamedTuple):
@@ -89,20 +89,32 @@ def _maintain(proposal: Proposal, record: Record, situation: Situation, inputs: 
     request, marker = record.request, record.marker
     branch = situation.branches.get(request.branch)
     is_outdated = not marker or marker.inputs != inputs.hashes[proposal.branch]
+    repairs_differ = marker is not None and _repairs_differ(marker, request.body, branch)
     is_unfinished = marker is not None and (marker.retry or inputs.can_supply(marker.lacks))
-    review = is_outdated or is_unfinished
+    review = is_outdated or is_unfinished or repairs_differ
 
     if wants_rebuild(request.body) or str(request.number) in situation.rebuilds_ticked:
         return Rebuild(proposal, record, "you asked for it", review=True)
     if not branch or not _serves(branch, proposal):
-        return Rebuild(proposal, record, _why_rebuilt(proposal, marker, branch), review=review)
+        # Only a review can make the commit of repairs again.
+        has_repairs = marker is not None and bool(marker.repairs)
+        return Rebuild(proposal, record, _why_rebuilt(proposal, marker, branch), review=review or has_repairs)
     if request.base != situation.base.name or record.proposed_branch != proposal.branch:
         return Describe(proposal, record, f"the base branch is now {situation.base.name}", review=review)
     if is_outdated or (marker and _is_behind(marker, proposal)):
         return Describe(proposal, record, "the review's inputs changed", review=review)
+    if repairs_differ:
+        return Describe(proposal, record, "the repairs changed", review=True)
     if is_unfinished:
         return Describe(proposal, record, "the review was incomplete", review=True)
     return Keep(proposal, record)
+
+
+def _repairs_differ(marker: Marker, body: str, branch: Branch | None) -> bool:
+    """Someone has ticked or cleared their box, or the description is not about those that the branch has."""
+    return wants_repair(body) != (marker.repair_box == "ticked") or (
+        branch is not None and branch.repairs != marker.repairs
+    )
 
 
 def _serves(branch: Branch, proposal: Proposal) -> bool:

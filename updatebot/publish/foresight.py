@@ -12,7 +12,7 @@ from updatebot.model.proposals import Edit, Proposal
 from updatebot.model.results import Done, Result
 from updatebot.model.reviews import LACKS_NOTES, Description, Review
 from updatebot.publish import automerge
-from updatebot.publish.actions import Action, Close, Describe, Keep, Leave, Open, Rebuild, Wait
+from updatebot.publish.actions import Action, Close, Describe, Keep, Leave, Open, Rebuild, Wait, branch_of
 from updatebot.publish.records import Record
 from updatebot.publish.situation import Situation
 from updatebot.stored import marker
@@ -40,8 +40,24 @@ class Effect(NamedTuple):
 
 def description_limit(proposal: Proposal, base: Base, body_limit: int) -> int:
     """How long a description can be beside its marker and a note on automerge."""
-    blank = marker.marker_for(proposal, base, Review(Description("", "clear", complete=True), inputs="0" * 16))
+    blank = marker.marker_for(
+        proposal, base, Review(Description("", "clear", complete=True), inputs="0" * 16, repair_box="empty")
+    )
     return body_limit - len(marker.compose("", blank)) - automerge.NOTE_BYTES - _MARGIN_BYTES
+
+
+def as_its_repairs_need(action: Action, review: Review | None, situation: Situation) -> Action:
+    """Only a review tells whether a branch that has the right versions must be pushed, for its repairs."""
+    if not review or not isinstance(action, Open | Describe):
+        return action
+    branch = situation.branches.get(branch_of(action))
+    if not branch or branch.repairs == review.repairs:
+        return action
+    if isinstance(action, Open):
+        return replace(action, push=True)
+    if not review.repairs and review.repair_box != "empty" and _says_less_than_now(action, review):
+        return action  # An outage must not take a repair away.
+    return Rebuild(action.proposal, action.record, "the repairs changed", review=True)
 
 
 def foresee(work: Sequence[Prepared], situation: Situation, unpushed: Sequence[Effect] = ()) -> dict[Action, Effect]:
@@ -122,13 +138,20 @@ def _rewritten(action: Rebuild | Describe, new_review: Review | None, base: Base
 def _review_to_show(action: Rebuild | Describe, new: Review | None) -> Review:
     """The old one stays if the new one says less about the same edits."""
     old = action.record.marker
-    if new and not (old and old.edits == edits_hash(action.proposal) and _says_less(new, old)):
+    changes_repairs = new and old and isinstance(action, Rebuild) and new.repairs != old.repairs
+    if new and (changes_repairs or not _says_less_than_now(action, new)):
         return new
     assert old, "a pull request without a marker is always reviewed"
     is_stale = new is not None and new.inputs != old.inputs
     text = marker.text_of(action.record.request.body)
     kept = Description(text, old.verdict, complete=old.complete and not is_stale, lacks=old.lacks, retry=old.retry)
-    return Review(kept, old.inputs)  # With the old inputs, so that the next run tries again.
+    # With the old inputs, so that the next run tries again.
+    return Review(kept, old.inputs, repairs=old.repairs, repair_box=old.repair_box)
+
+
+def _says_less_than_now(action: Rebuild | Describe, new: Review) -> bool:
+    old = action.record.marker
+    return old is not None and old.edits == edits_hash(action.proposal) and _says_less(new, old)
 
 
 def _says_less(review: Review, old: Marker) -> bool:

@@ -106,7 +106,10 @@ class Merger:
         # Checks have not yet seen a new commit, or the old one against a new base.
         if isinstance(action, Open | Rebuild) or (action.record and action.record.request.base != request.base):
             return [automerge.JUST_CHANGED]
-        head = self.situation.branches[request.branch].head
+        branch = self.situation.branches[request.branch]
+        if branch.repairs:  # Its verdict says so too, unless the run that pushed them was killed.
+            return [automerge.REPAIRED]
+        head = branch.head
         return self._asked_of_the_forge(proposal, request, head) or self._merge(index, proposal, request, head)
 
     def _merge(self, index: int, proposal: Proposal, request: PullRequest, head: str) -> list[Obstacle]:

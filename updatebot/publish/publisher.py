@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -26,6 +26,7 @@ from updatebot.stored import marker
 from updatebot.stored.hashes import edits_hash
 from updatebot.stored.labels import VERDICT_LABELS
 from updatebot.stored.marker import Marker
+from updatebot.stored.trailer import edits_with_repairs
 from updatebot.support.markdown import escape
 from updatebot.support.stopping import Checkpoint
 from updatebot.text.tree import CommitTree
@@ -66,23 +67,42 @@ class Publisher:
 
     def _push(self, work: Sequence[Prepared]) -> list[Effect]:
         """Return the effects of the actions whose push was rejected."""
-        ready = {
-            action: NewCommit(action.proposal.commit_message, edits_hash(action.proposal), edit)
-            for action, edit, _ in work
-            if isinstance(action, Open | Rebuild) and isinstance(edit, Edit)
-        }
-        commits = self.clone.commit(self.base_commit, self.tree, list(ready.values()), self.author)
-        names = [branch_of(action) for action in ready]
-        pushes = [Push(name, commit, self._head(name)) for name, commit in zip(names, commits, strict=True)]
-        rejections = self.clone.push(pushes)
+        heads = self._commit(work)
+        rejections = self.clone.push(
+            [Push(branch_of(each), head, self._head(branch_of(each))) for each, head in heads.items()]
+        )
         unpushed = []
-        for action in ready:
+        for action in heads:
             rejection = rejections.get(branch_of(action))
             if rejection and rejection.stale:
                 unpushed.append(effect_of(action, action.record, "left", "its branch moved while we worked"))
             elif rejection:
                 unpushed.append(effect_of(action, action.record, "failed", rejection.reason))
         return unpushed
+
+    def _commit(self, work: Sequence[Prepared]) -> dict[Open | Rebuild, str]:
+        """The head of each branch: the commit of its new versions, or that of its repairs on top."""
+
+        def made(commits: Mapping[Open | Rebuild, NewCommit]) -> dict[Open | Rebuild, str]:
+            return dict(zip(commits, self.clone.commit(self.tree, list(commits.values()), self.author), strict=True))
+
+        versions = {
+            action: NewCommit(self.base_commit, action.proposal.commit_message, edits_hash(action.proposal), edit)
+            for action, edit, _ in work
+            if isinstance(action, Open | Rebuild) and isinstance(edit, Edit)
+        }
+        heads = made(versions)
+        repairs = {
+            action: NewCommit(
+                parent=heads[action],
+                message=_repair_message(action.proposal),
+                edits_hash=edits_with_repairs(edits_hash(action.proposal), review.repairs),
+                edit=review.repair_edit,
+            )
+            for action, _, review in work
+            if isinstance(action, Open | Rebuild) and action in heads and review and review.repairs
+        }
+        return heads | made(repairs)
 
     def _head(self, name: str) -> str:
         branch = self.situation.branches.get(name)
@@ -168,6 +188,12 @@ class Publisher:
     @cached_property
     def _owners(self) -> CodeOwners:
         return CodeOwners(self.tree)
+
+
+def _repair_message(proposal: Proposal) -> str:
+    """It keeps the policy's form of a message, such as its prefix and its sign-off, which a forge may insist on."""
+    subject, newline, rest = proposal.commit_message.partition("\n")
+    return f"{subject} (repair the values){newline}{rest}"
 
 
 def _first_note(proposal: Proposal, found: Marker) -> str:

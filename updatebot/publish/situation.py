@@ -18,6 +18,7 @@ from updatebot.stored.marker import Base, Marker
 class Branch(NamedTuple):
     head: str
     edits_hash: str = ""
+    repairs: str = ""  # The hash of those in our second commit.
     touched: bool = False  # A person has committed to it.
     conflicts: bool = False
     stranded: bool = False  # It stands on commits that the base no longer has, and a merge would bring those back.

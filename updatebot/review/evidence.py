@@ -1,17 +1,21 @@
-"""What is downloaded and rendered for a comparison, for the checks to look at."""
+"""What is downloaded, rendered and tried for a comparison, for the checks to look at."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from updatebot.helm.chart import Chart
-from updatebot.helm.template import Objects, RenderFailure, helm_path, render
-from updatebot.model.changes import Comparison, Side
+from updatebot.helm.crd_schemas import CrdSchemas
+from updatebot.helm.manifest import Manifest, Objects
+from updatebot.helm.template import RenderFailure
 from updatebot.model.packages import VersionDetails
-from updatebot.review import diff
+from updatebot.review.custom_resources import ResourceReport
+from updatebot.review.experiments.diagnosis import Diagnosis
+from updatebot.review.field_faults import FieldFault
 from updatebot.review.notes.found import Notes
+from updatebot.review.schemas import Validation
 from updatebot.support.errors import FetchError
 
 
@@ -41,49 +45,40 @@ class Between(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Rendering:
-    """Both sides have objects, or neither."""
+class Output:
+    """What one chart installs."""
 
-    before: Objects = field(default_factory=dict)
-    after: Objects = field(default_factory=dict)
+    manifest: Manifest = field(default_factory=Manifest)
+    differing: Objects = field(default_factory=dict)  # Those whose text the other lacks, without what is random.
+    packaged_crds: Sequence[Mapping[str, Any]] = ()  # From crds/.
+
+
+@dataclass(frozen=True)
+class Rendering:
+    """Both sides have a manifest, or neither."""
+
+    before: Output = field(default_factory=Output)
+    after: Output = field(default_factory=Output)
+    succeeded: bool = False
+    with_repairs: bool = False  # The new chart fails on our values, and `after` is from the repaired ones.
+    lacks_helm: bool = False
     old_failure: RenderFailure | None = None
     new_failure: RenderFailure | None = None
-    lacks_helm: bool = False
-
-    @property
-    def succeeded(self) -> bool:
-        return not (self.lacks_helm or self.old_failure or self.new_failure)
+    upgrade_failure: RenderFailure | None = None  # Both sides are then rendered as an install.
+    needed_apis: tuple[str, ...] = ()  # The new side is rendered with these too.
+    crd_schemas: CrdSchemas = field(default_factory=CrdSchemas)
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """It is empty where there is no chart to fetch. All but `rendering` is the same throughout an upgrade."""
+    """It is empty where there is no chart to fetch. The first four are the same throughout an upgrade."""
 
     old: Download = field(default_factory=Download)
     new: Download = field(default_factory=Download)
     between: Between = field(default_factory=Between)
     notes: Notes = field(default_factory=Notes)
     rendering: Rendering = field(default_factory=Rendering)
-
-
-def render_both(comparison: Comparison, old: Chart, new: Chart) -> Rendering:
-    if not helm_path():
-        return Rendering(lacks_helm=True)
-
-    def rendered(chart: Chart, side: Side) -> Objects | RenderFailure:
-        return render(chart, side.values.data, comparison.installation, comparison.kubernetes_version)
-
-    def without_random_parts(first: Objects, chart: Chart, side: Side) -> Objects:
-        second = rendered(chart, side)
-        return first if isinstance(second, RenderFailure) else dict(diff.stable(first, second))
-
-    before, after = rendered(old, comparison.before), rendered(new, comparison.after)
-    if isinstance(before, RenderFailure):
-        return Rendering(old_failure=before)
-    if isinstance(after, RenderFailure):
-        return Rendering(new_failure=after)
-    if not diff.differ(before, after):
-        return Rendering(before, after)
-    return Rendering(
-        without_random_parts(before, old, comparison.before), without_random_parts(after, new, comparison.after)
-    )
+    schema: Validation = field(default_factory=Validation)
+    diagnosis: Diagnosis = field(default_factory=Diagnosis)
+    faults: Sequence[FieldFault] = ()
+    resources: ResourceReport = field(default_factory=ResourceReport)

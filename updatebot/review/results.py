@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from updatebot.model.changes import Upgrade
-from updatebot.review.evidence import Evidence
-from updatebot.review.findings import Finding
+from updatebot.model.changes import Comparison, Upgrade
+from updatebot.model.findings import Finding
+from updatebot.model.repairs import Prescription
+from updatebot.review.evidence import Evidence, Rendering
 
 
 class Found(NamedTuple):
     finding: Finding
-    environments: tuple[str, ...]
+    comparison: Comparison
 
 
 class Examined(NamedTuple):
     upgrade: Upgrade
     evidence: Evidence  # What is the same for all its comparisons.
     found: Sequence[Found]
-    diffs: Mapping[str, Sequence[str]]  # Each rendered diff, with the environments that have it.
+    renderings: Sequence[tuple[Comparison, Rendering]]  # Those that succeeded.
+    prescriptions: Sequence[Prescription] = ()

@@ -1,55 +1,76 @@
-"""Gather the evidence on a change, run every check on it, and describe the result."""
+"""Gather the evidence on a change, and run every check on it."""
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-from updatebot.model.changes import Change, Comparison, Upgrade
+from updatebot.helm.manifest import Manifests
+from updatebot.model.apis import RepositoryApis
+from updatebot.model.changes import Change, Comparison, Side, Upgrade
+from updatebot.model.findings import Finding, FindingCode
 from updatebot.model.packages import Listings
-from updatebot.model.reviews import Description
-from updatebot.review import diff
+from updatebot.model.repairs import Prescription, repaired_values
+from updatebot.net.cache import Cache
 from updatebot.review.checks.table import CHECK_ROUNDS
-from updatebot.review.description import describe
 from updatebot.review.downloads import Downloads
-from updatebot.review.evidence import Evidence, render_both
+from updatebot.review.evidence import Evidence
+from updatebot.review.examination import Case, Charts, cases_of, share_repairs, values_schema
 from updatebot.review.notes.artifacthub import is_security_update
 from updatebot.review.notes.privacy import QuotableUpstreams
 from updatebot.review.notes.search import NoteSearch
+from updatebot.review.rendering.renderer import ChartRenderer
+from updatebot.review.repairs.search import Leads
 from updatebot.review.results import Examined, Found
+from updatebot.review.verdict import as_accepted
 from updatebot.sources.lookups import Lookups
+from updatebot.support import limits
+from updatebot.support.data import dotted
+
+_RELEASES_AT_ONCE = 4
+_LEAST_RENDERS = 20
 
 
 class Reviewer:
-    def __init__(self, lookups: Lookups, listings: Listings, upstreams: QuotableUpstreams) -> None:
+    def __init__(
+        self,
+        lookups: Lookups,
+        listings: Listings,
+        upstreams: QuotableUpstreams,
+        cache: Cache,
+        repository_apis: Callable[[], RepositoryApis],
+    ) -> None:
         self._lookups = lookups
         self._downloads = Downloads(lookups, listings)
         self._upstreams = upstreams
+        self._cache = cache
+        self._repository_apis = repository_apis
 
     def is_security(self, change: Change) -> bool:
         on_the_way = (details for upgrade in change.upgrades for details in self._downloads.between(upgrade).versions)
         return any(map(is_security_update, on_the_way))
 
-    def review(self, change: Change, limit: int, earlier: str = "") -> Description:
-        """`limit` is in bytes. `earlier` is the description that this one replaces."""
-        return describe(change, [self._examine(upgrade) for upgrade in change.upgrades], limit, earlier)
+    def examine(self, upgrade: Upgrade, *, find_repairs: bool = True) -> Examined:
+        evidence = self._gather(upgrade)
+        notes = "\n".join(note.text for note in evidence.notes.of_chart)
+        return self._examined(upgrade, evidence, Leads(notes) if find_repairs else None)
 
-    def _examine(self, upgrade: Upgrade) -> Examined:
-        shared = self._gather(upgrade)
-        cases = [(comparison, _with_rendering(comparison, shared)) for comparison in upgrade.comparisons]
-        found = [
-            Found(finding, comparison.environments)
-            for checks in CHECK_ROUNDS
-            for comparison, evidence in cases
-            for check in checks
-            for finding in check(comparison, evidence)
-        ]
-        diffs: dict[str, list[str]] = defaultdict(list)
-        for comparison, evidence in cases:
-            before, after = evidence.rendering.before, evidence.rendering.after
-            if before or after:
-                diffs[diff.unified(before, after)] += comparison.environments
-        return Examined(upgrade, shared, found, diffs)
+    def examine_repaired(self, examined: Examined, applied: Sequence[Prescription]) -> Examined:
+        """The same upgrade, with the values that these repairs leave."""
+        repairs = {id(each.comparison): each.repairs for each in applied}
+        comparisons, notices = [], []
+        for old in examined.upgrade.comparisons:
+            made = repairs.get(id(old), ())
+            new = replace(old, after=Side(old.after.version, repaired_values(old.after.values, made)))
+            comparisons.append(new)
+            notices += [Found(Finding.of(FindingCode.REPAIRED, "look", path=dotted(each.old)), new) for each in made]
+        if not notices:
+            return examined
+        known = [repair for each in examined.prescriptions for repair in each.repairs]
+        leads = Leads(known=known) if len(examined.prescriptions) > len(repairs) else None
+        again = self._examined(examined.upgrade._replace(comparisons=tuple(comparisons)), examined.evidence, leads)
+        return again._replace(found=[*notices, *again.found])
 
     def _gather(self, upgrade: Upgrade) -> Evidence:
         if not upgrade.package.is_chart or upgrade.old.text == upgrade.new.text:
@@ -59,8 +80,43 @@ class Reviewer:
         evidence = Evidence(old, new, between=self._downloads.between(upgrade).knowing(new.details))
         return replace(evidence, notes=NoteSearch(upgrade, evidence, self._upstreams, self._lookups).run())
 
+    def _examined(self, upgrade: Upgrade, evidence: Evidence, leads: Leads | None) -> Examined:
+        cases = self._cases(upgrade.comparisons, evidence, leads)
+        found = [
+            Found(as_accepted(finding, case.comparison.accept), case.comparison)
+            for checks in CHECK_ROUNDS
+            for case in cases
+            for check in checks
+            for finding in check(case.comparison, case.evidence)
+        ]
+        renderings = [(case.comparison, case.evidence.rendering) for case in cases if case.evidence.rendering.succeeded]
+        return Examined(upgrade, evidence, found, renderings, list(_prescriptions(upgrade, cases)))
 
-def _with_rendering(comparison: Comparison, evidence: Evidence) -> Evidence:
-    if not evidence.old.chart or not evidence.new.chart:
-        return evidence
-    return replace(evidence, rendering=render_both(comparison, evidence.old.chart, evidence.new.chart))
+    def _cases(self, comparisons: Sequence[Comparison], evidence: Evidence, leads: Leads | None) -> list[Case]:
+        old, new = evidence.old.chart, evidence.new.chart
+        if not new:
+            return [Case(each, evidence) for each in comparisons]
+        if not old:
+            return [
+                Case(each, replace(evidence, schema=values_schema(each, evidence).validation)) for each in comparisons
+            ]
+        manifests = Manifests()
+        renderers = ChartRenderer(old, manifests, self._cache), ChartRenderer(new, manifests, self._cache)
+        charts = Charts(evidence, *renderers, self._repository_apis())
+        # The first gets a full budget, and the others start from the repairs that it has found.
+        cases = cases_of(comparisons[0], charts, limits.RELEASE_RENDERS, leads)
+        leads = leads._replace(known=[*leads.known, *cases[0].evidence.diagnosis.repairs]) if leads else None
+        share = max(_LEAST_RENDERS, min(limits.RELEASE_RENDERS, limits.UPGRADE_RENDERS // len(comparisons)))
+        with ThreadPoolExecutor(_RELEASES_AT_ONCE) as pool:
+            for more in pool.map(lambda each: cases_of(each, charts, share, leads), comparisons[1:]):
+                cases += more
+        share_repairs(cases)
+        return cases
+
+
+def _prescriptions(upgrade: Upgrade, cases: Sequence[Case]) -> Iterator[Prescription]:
+    """Repairs must hold however the unknown booleans stand."""
+    for comparison in upgrade.comparisons:
+        first, *others = (case.search.proven if case.search else () for case in cases if case.comparison is comparison)
+        if first and all(set(each) == set(first) for each in others):
+            yield Prescription(comparison, first)

@@ -1,28 +1,72 @@
-"""`review`: describe the pending updates of a folder, or the changes since a commit."""
+"""Review a change with its repairs; and `review`, for a folder's pending updates or the changes since a commit."""
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 from updatebot.forges.addresses import Upstreams
+from updatebot.model.apis import RepositoryApis
 from updatebot.model.changes import Change
 from updatebot.model.packages import Failure, Listings
 from updatebot.model.pins import Pin
+from updatebot.model.proposals import Edit
+from updatebot.model.repairs import Repairs
 from updatebot.model.reviews import Description
 from updatebot.plan.grouping import propose
 from updatebot.review.notes.privacy import Audience, QuotableUpstreams
+from updatebot.review.results import Examined
 from updatebot.review.reviewer import Reviewer
+from updatebot.review.writing.description import Layout, describe
 from updatebot.run.check import check_pins
+from updatebot.run.repairs import patches_for
 from updatebot.run.session import Session
+from updatebot.scan.apis import repository_apis
 from updatebot.scan.changes import changed_pins, changes_in
 from updatebot.scan.checkout import Checkout
 from updatebot.scan.comparisons import change_of
+from updatebot.support.once import Once
 
 REVIEWS_AT_ONCE = 4
 
-_NO_LIMIT = 1 << 30
+NO_EDIT = Edit({})
+
+
+class Reviews:
+    """Its methods may be called from several threads."""
+
+    def __init__(
+        self, session: Session, checkout: Checkout, listings: Listings, audience: Audience | None = None
+    ) -> None:
+        upstreams = Upstreams(session.config.forges.values(), session.http)
+        quotable = QuotableUpstreams(upstreams, audience or Audience(session.config.changelog_repositories))
+        self.reviewer = Reviewer(session.lookups, listings, quotable, session.cache, self._repository_apis)
+        self._checkout = checkout
+        self._reading = threading.Lock()  # A checkout serves one thread at a time.
+        self._once = Once()
+
+    def examine(self, change: Change) -> list[Examined]:
+        return [self.reviewer.examine(upgrade) for upgrade in change.upgrades]
+
+    def repairs(self, examined: Sequence[Examined], versions: Edit, *, apply_all: bool) -> Repairs:
+        prescriptions = [each for one in examined for each in one.prescriptions]
+        with self._reading:
+            return patches_for(self._checkout, versions, prescriptions, apply_all=apply_all)
+
+    def review(
+        self, change: Change, layout: Layout, versions: Edit = NO_EDIT, *, apply_all: bool = False
+    ) -> tuple[Description, Repairs]:
+        """Where repairs are applied, it is the repaired values that are judged."""
+        examined = self.examine(change)
+        repairs = self.repairs(examined, versions, apply_all=apply_all)
+        examined = [self.reviewer.examine_repaired(each, repairs.applied) for each in examined]
+        return describe(change, examined, repairs.patches, layout), repairs
+
+    def _repository_apis(self) -> RepositoryApis:
+        with self._reading:
+            return self._once("apis", lambda: repository_apis(self._checkout))
 
 
 class Reviewed(NamedTuple):
@@ -34,24 +78,19 @@ def review_pending(session: Session, checkout: Checkout, pins: Sequence[Pin]) ->
     checked = check_pins(session, checkout, pins)
     failures = dict.fromkeys(outcome.failure for outcome in checked.outcomes if outcome.failure)
     changes = [change_of(proposal, checkout.rules) for proposal in propose(checked.outcomes, checkout.rules, base="")]
-    return Reviewed(_described(session, checked.listings, changes), list(failures))
+    return Reviewed(_described(Reviews(session, checkout, checked.listings), changes, Layout()), list(failures))
 
 
 def review_since(session: Session, checkout: Checkout, pins: Sequence[Pin], commit: str) -> Reviewed:
-    changed = changed_pins(checkout.scan(commit).pins, pins)
+    changed = changed_pins(checkout.scan(commit).pins, pins, checkout.rules)
     packages = (package for each in changed for package in each.after.packages)
     listings = session.lookups.list_versions(packages, session.progress)
     found = list(changes_in(changed, listings, checkout.rules))
     changes = [each for each in found if isinstance(each, Change)]
-    return Reviewed(_described(session, listings, changes), [each for each in found if isinstance(each, Failure)])
+    described = _described(Reviews(session, checkout, listings), changes, Layout(how_to_repair=""))
+    return Reviewed(described, [each for each in found if isinstance(each, Failure)])
 
 
-def reviewer_for(session: Session, listings: Listings, audience: Audience) -> Reviewer:
-    upstreams = Upstreams(session.config.forges.values(), session.http)
-    return Reviewer(session.lookups, listings, QuotableUpstreams(upstreams, audience))
-
-
-def _described(session: Session, listings: Listings, changes: Sequence[Change]) -> list[tuple[str, Description]]:
-    reviewer = reviewer_for(session, listings, Audience(session.config.changelog_repositories))
+def _described(reviews: Reviews, changes: Sequence[Change], layout: Layout) -> list[tuple[str, Description]]:
     with ThreadPoolExecutor(REVIEWS_AT_ONCE) as pool:
-        return list(pool.map(lambda change: (change.title, reviewer.review(change, _NO_LIMIT)), changes))
+        return list(pool.map(lambda change: (change.title, reviews.review(change, layout)[0]), changes))

@@ -10,24 +10,29 @@ from updatebot.model.changes import Change
 from updatebot.model.packages import Failure
 from updatebot.model.proposals import Edit
 from updatebot.model.results import Result
-from updatebot.model.reviews import Review
+from updatebot.model.reviews import RepairBox, Review
 from updatebot.plan.grouping import propose
 from updatebot.publish.actions import Action, Describe, Open, Rebuild, needing_review, pushing
 from updatebot.publish.dashboard import Dashboard
 from updatebot.publish.decide import ReviewInputs, decide
-from updatebot.publish.foresight import Effect, Prepared, description_limit, foresee
+from updatebot.publish.foresight import Effect, Prepared, as_its_repairs_need, description_limit, foresee
 from updatebot.publish.merger import Merger
 from updatebot.publish.publisher import Publisher
 from updatebot.publish.room import contenders, within_limits
 from updatebot.publish.situation import Situation
 from updatebot.publish.untouchable import open_offers
 from updatebot.review.notes.privacy import Audience
+from updatebot.review.writing.description import Layout
 from updatebot.run.edits import verified_edits
 from updatebot.run.fleet import Job
 from updatebot.run.gather import look_up_and_plan, recall, scan_repository, take_stock
-from updatebot.run.review import REVIEWS_AT_ONCE, reviewer_for
+from updatebot.run.review import NO_EDIT, REVIEWS_AT_ONCE, Reviews
 from updatebot.run.workspace import Remote
 from updatebot.scan.comparisons import change_of
+from updatebot.stored.hashes import repairs_hash
+from updatebot.stored.marker import wants_repair
+
+_HOW_TO_REPAIR = "To apply them, tick the box at the end of this description."
 
 
 def sync(job: Job, *, dry_run: bool = False) -> None:
@@ -45,10 +50,10 @@ def sync(job: Job, *, dry_run: bool = False) -> None:
         stages = _Stages(job, remote, situation, memory.dashboard, changes, inputs, dry_run=dry_run)
         actions = stages.limit(decided)
         edits = stages.edit(actions)
-        reviews = stages.review(actions, edits)
-        effects = stages.publish(actions, edits, reviews)
+        work = stages.review(actions, edits)
+        effects = stages.publish(work)
         results = stages.merge(effects)
-        stages.tidy_up(actions, results)
+        stages.tidy_up([each.action for each in work], results)
 
 
 class _Stages:
@@ -81,7 +86,7 @@ class _Stages:
             name=remote.info.name,
             private=remote.info.private,
         )
-        self._reviewer = reviewer_for(session, situation.listings, audience)
+        self._reviews = Reviews(session, remote.checkout, situation.listings, audience)
         self._publisher = Publisher(
             forge=remote.forge,
             clone=remote.clone,
@@ -97,31 +102,42 @@ class _Stages:
         security_updates = {
             action
             for action in contenders(actions, self._rules)
-            if self._reviewer.is_security(self._changes[action.proposal.branch])
+            if self._reviews.reviewer.is_security(self._changes[action.proposal.branch])
         }
         return within_limits(actions, self._rules, security_updates)
 
     def edit(self, actions: Sequence[Action]) -> dict[Action, Edit | Failure]:
+        """Also for what is only reviewed, as its repairs go on top."""
+        wanted = list(dict.fromkeys([*pushing(actions), *needing_review(actions)]))
+        edits = verified_edits(self._remote.checkout, [action.proposal.moves for action in wanted])
+        return dict(zip(wanted, edits, strict=True))
+
+    def review(self, actions: Sequence[Action], edits: Mapping[Action, Edit | Failure]) -> list[Prepared]:
         pushes = pushing(actions)
-        edits = verified_edits(self._remote.checkout, [action.proposal.moves for action in pushes])
-        return dict(zip(pushes, edits, strict=True))
-
-    def review(self, actions: Sequence[Action], edits: Mapping[Action, Edit | Failure]) -> dict[Action, Review]:
-        wanted = [action for action in needing_review(actions) if not isinstance(edits.get(action), Failure)]
+        wanted = [each for each in needing_review(actions) if each not in pushes or isinstance(edits[each], Edit)]
         with ThreadPoolExecutor(REVIEWS_AT_ONCE) as pool:
-            return dict(zip(wanted, pool.map(self._review, wanted), strict=True))
+            made = pool.map(lambda action: self._review(action, edits[action]), wanted)
+            reviews: dict[Action, Review] = dict(zip(wanted, made, strict=True))
+        work = []
+        for decided in actions:
+            review = reviews.get(decided)
+            action = as_its_repairs_need(decided, review, self._situation)
+            work.append(Prepared(action, edits[decided] if pushing([action]) else None, review))
+        return work
 
-    def _review(self, action: Open | Rebuild | Describe) -> Review:
+    def _review(self, action: Open | Rebuild | Describe, edit: Edit | Failure) -> Review:
         self._job.checkpoint.stop_if_asked()
-        branch = action.proposal.branch
+        branch, record = action.proposal.branch, action.record
         limit = description_limit(action.proposal, self._remote.base, self._remote.forge.body_limit)
-        earlier = action.record.review_to_keep if action.record else ""
-        return Review(self._reviewer.review(self._changes[branch], limit, earlier), self._inputs.hashes[branch])
+        layout = Layout(limit, earlier=record.review_to_keep if record else "", how_to_repair=_HOW_TO_REPAIR)
+        is_ticked = record is not None and wants_repair(record.request.body)
+        versions = edit if isinstance(edit, Edit) else NO_EDIT
+        description, repairs = self._reviews.review(self._changes[branch], layout, versions, apply_all=is_ticked)
+        has_offer = any(not patch.applied and not patch.obstacle for patch in repairs.patches)
+        box: RepairBox = "ticked" if is_ticked else "empty" if has_offer else ""
+        return Review(description, self._inputs.hashes[branch], repairs_hash(repairs.applied), box, repairs.edit)
 
-    def publish(
-        self, actions: Sequence[Action], edits: Mapping[Action, Edit | Failure], reviews: Mapping[Action, Review]
-    ) -> list[Effect]:
-        work = [Prepared(action, edits.get(action), reviews.get(action)) for action in actions]
+    def publish(self, work: Sequence[Prepared]) -> list[Effect]:
         coming = foresee(work, self._situation).values() if self._dry_run else self._write(work)
         effects = []
         for effect in coming:

@@ -8,10 +8,10 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from updatebot.config.rules import Rules
-from updatebot.model.changes import Change, Rewrite
+from updatebot.model.changes import Change, Rewrite, Upgrade
 from updatebot.model.packages import Failure, Listings
 from updatebot.model.pins import Pin, Reach, Use
-from updatebot.scan.comparisons import ChangedUse, upgrades_of
+from updatebot.scan.comparisons import ChangedUse, is_reviewed, upgrades_of
 from updatebot.versioning.published import PublishedVersions
 from updatebot.versioning.version import Version
 
@@ -23,7 +23,7 @@ class ChangedPin(NamedTuple):
     after: Pin
 
 
-def changed_pins(before: Sequence[Pin], after: Sequence[Pin]) -> list[ChangedPin]:
+def changed_pins(before: Sequence[Pin], after: Sequence[Pin], rules: Rules) -> list[ChangedPin]:
     """Uses are matched, not pins, as a change may move a version into an overlay."""
     earlier: dict[tuple[object, ...], list[Reach]] = defaultdict(list)
     for pin in before:
@@ -31,7 +31,8 @@ def changed_pins(before: Sequence[Pin], after: Sequence[Pin]) -> list[ChangedPin
             for use in pin.uses:
                 earlier[use.identity].append(Reach(pin, use))
     pairs: dict[tuple[Pin, Pin], list[tuple[Use, Use]]] = defaultdict(list)
-    for new in (Reach(pin, use) for pin in after for use in pin.uses if use.package and not use.skip):
+    reaches = (Reach(pin, use) for pin in after for use in pin.uses if use.package and not use.skip)
+    for new in (each for each in reaches if is_reviewed(each.use, rules)):
         olds = earlier[new.use.identity]
         olds = [old for old in olds if old.pin.key == new.pin.key] or olds
         if olds and all(_written(old) != _written(new) for old in olds):
@@ -64,7 +65,12 @@ def changes_in(pins: Sequence[ChangedPin], listings: Listings, rules: Rules) -> 
             for old, new in zip(old_pin.uses, rewrite.pin.uses, strict=True)
         ]
         title = f"{chart} to {', '.join(sorted({rewrite.new_text for rewrite in rewrites}))}"
-        yield Change(title, upgrades_of(changed, rules), rewrites)
+        yield Change(title, tuple(map(_as_it_is, upgrades_of(changed, rules))), rewrites)
+
+
+def _as_it_is(upgrade: Upgrade) -> Upgrade:
+    """Nothing applies a repair to someone's own change, whatever the rules say."""
+    return upgrade._replace(comparisons=tuple(replace(each, repair=False) for each in upgrade.comparisons))
 
 
 def _rewrite(pin: ChangedPin, listing: tuple[str, ...] | Failure) -> Rewrite | Failure:

@@ -13,8 +13,10 @@ from updatebot.model.changes import Change, Comparison, Rewrite, Side, Upgrade
 from updatebot.model.installations import Installation
 from updatebot.model.moves import Move
 from updatebot.model.packages import Package
-from updatebot.model.pins import Use
+from updatebot.model.pins import Pin, Reach, Use
+from updatebot.model.places import FileLine
 from updatebot.model.proposals import Proposal
+from updatebot.model.values import NO_VALUES
 from updatebot.stored.hashes import comparison_hash
 from updatebot.versioning.version import level_of
 
@@ -26,11 +28,9 @@ class ChangedUse(NamedTuple):
 
 
 def change_of(proposal: Proposal, rules: Rules) -> Change:
-    rewrites = tuple(map(_rewrite, proposal.moves))
-    return Change(
+    return replace(
+        change_by(proposal.moves, rules),
         title=proposal.title,
-        upgrades=upgrades_of([ChangedUse(each, use, use) for each in rewrites for use in each.pin.uses], rules),
-        rewrites=rewrites,
         environments=proposal.environments,
         merge_after=proposal.merge_after,
         merge_before=proposal.merge_before,
@@ -38,9 +38,31 @@ def change_of(proposal: Proposal, rules: Rules) -> Change:
     )
 
 
-def _rewrite(move: Move) -> Rewrite:
+def change_by(moves: Sequence[Move], rules: Rules) -> Change:
+    rewrites = tuple(_rewrite(move, rules) for move in moves)
+    changed = [ChangedUse(each, use, use) for each in rewrites for use in each.pin.uses]
+    return Change("", upgrades_of(changed, rules), rewrites)
+
+
+def is_reviewed(use: Use, rules: Rules) -> bool:
+    """One is not if its release is written, or is deployed, under `ignore_paths`."""
+    steps = (*use.chain[:1], *(step for step in use.chain if step.deploys))
+    return not any(rules.is_ignored(step.file) for step in steps)
+
+
+def _as_reviewed(pin: Pin, rules: Rules) -> Pin:
+    """If all its uses are ignored, the chart is compared as it comes."""
+    uses = tuple(use for use in pin.uses if is_reviewed(use, rules))
+    if len(uses) == len(pin.uses):
+        return pin
+    first = pin.uses[0]
+    bare = replace(first, installation=Installation(first.chart, NO_VALUES, installer=first.installation.installer))
+    return replace(pin, uses=uses or (bare,))
+
+
+def _rewrite(move: Move, rules: Rules) -> Rewrite:
     return Rewrite(
-        move.pin,
+        _as_reviewed(move.pin, rules),
         old_text=move.pin.version,
         new_text=move.text,
         old=move.old,
@@ -71,7 +93,8 @@ def _upgrade(package: Package, changed: Sequence[ChangedUse], rules: Rules) -> U
         installation = each.after.installation
         is_named = installation.instance and installation.environment in crowded
         names = {*same.environments, installation.instance if is_named else installation.environment}
-        comparisons[key] = replace(same, environments=tuple(sorted(names - {""})))
+        uses = (*same.uses, Reach(each.rewrite.pin, each.after).key)
+        comparisons[key] = replace(same, environments=tuple(sorted(names - {""})), uses=uses)
     changelogs = (_settings(each, rules).changelog for each in changed)
     rewrite = changed[0].rewrite
     return Upgrade(package, rewrite.old, rewrite.new, tuple(comparisons.values()), next(filter(None, changelogs), None))
@@ -80,6 +103,7 @@ def _upgrade(package: Package, changed: Sequence[ChangedUse], rules: Rules) -> U
 def _comparison(package: Package, changed: ChangedUse, rules: Rules) -> Comparison:
     values = changed.after.installation.values.read()
     old_values = values if changed.before is changed.after else changed.before.installation.values.read()
+    settings = _settings(changed, rules)
     return Comparison(
         package,
         changed.after.kind,
@@ -87,7 +111,11 @@ def _comparison(package: Package, changed: ChangedUse, rules: Rules) -> Comparis
         changed.after.installation,
         before=Side(changed.rewrite.old, old_values),
         after=Side(changed.rewrite.new, values),
-        kubernetes_version=_settings(changed, rules).kubernetes_version,
+        place=next((FileLine(step.file, step.line) for step in changed.after.chain), None),
+        kubernetes_version=settings.kubernetes_version,
+        api_versions=settings.api_versions or (),
+        accept=settings.accept or (),
+        repair=bool(settings.repair),
     )
 
 

@@ -4,14 +4,19 @@ from __future__ import annotations
 
 import hashlib
 import json
+from collections.abc import Sequence
 
 from updatebot.model.changes import Change, Comparison
 from updatebot.model.moves import Move, Promotion
 from updatebot.model.pins import Pin
 from updatebot.model.proposals import Proposal
+from updatebot.model.repairs import Prescription
+from updatebot.model.values import Uncertain, Values
+from updatebot.support.wording import listed
 from updatebot.text.keys import is_placed
 
 _JSON_SCALARS = (str, int, float, bool, type(None))
+_DOUBTS_NAMED = 5
 
 
 def fingerprint(*parts: object) -> str:
@@ -36,6 +41,15 @@ def edits_hash(proposal: Proposal) -> str:
     """It changes when the proposal's commit would."""
     edits = sorted([move.pin.key, move.pin.version, move.text, move.digest, _locked(move)] for move in proposal.moves)
     return fingerprint([*edits, *proposal.raised_parents])
+
+
+def repairs_hash(applied: Sequence[Prescription]) -> str:
+    """It changes with the repairs, and with the values that they are made in. Empty if there are none."""
+    made = [
+        [each.comparison.after.values.data, [[one.old, one.new, one.reshape.value] for one in each.repairs]]
+        for each in applied
+    ]
+    return fingerprint(made) if made else ""
 
 
 def _locked(move: Move) -> str:
@@ -80,10 +94,39 @@ def _compared(comparison: Comparison) -> list[object]:
         installation.namespace,
         installation.installer.upgrades_crds,
         comparison.environments,
-        [new.data, new.gaps],
-        [old.data, old.gaps],
+        [new.data, _unread(new)],
+        [old.data, _unread(old)],
         comparison.kubernetes_version,
+        *_where_set(comparison),
     ]
+
+
+def _where_set(comparison: Comparison) -> list[object]:
+    """These count only where they are set, so that a hash from before there were such inputs still holds."""
+    capabilities = comparison.installation.capabilities
+    inputs = {
+        "accept": comparison.accept,
+        "api_versions": comparison.api_versions,
+        "repair": comparison.repair,
+        "kubeVersion": capabilities.kubernetes_version,
+        "apiVersions": capabilities.api_versions,
+    }
+    return [[name, value] for name, value in inputs.items() if value]
+
+
+def _unread(values: Values) -> list[str]:
+    """Without their places, as a line that is added above them changes no review."""
+    doubts: list[str] = []
+    for doubt in values.doubts:
+        path = ".".join(key for key in doubt.path if isinstance(key, str)).lstrip(".")
+        if doubt.about is Uncertain.KEYS:
+            doubts.append(f"keys in {path or 'the values'}")
+        elif path not in doubts:
+            doubts.append(path)
+    words = [gap.what for gap in values.gaps]
+    if doubts:
+        words.append(f"{listed(doubts, _DOUBTS_NAMED)}, set from outside the repository or by a template")
+    return list(dict.fromkeys(words))
 
 
 def _appliers(pin: Pin) -> list[tuple[tuple[str, str, str], ...]]:

@@ -1,4 +1,4 @@
-"""What we add below a description: a note on automerge, the rebuild checkbox, and the hidden marker, our memory."""
+"""What we add below a description: a note on automerge, the checkboxes, and the hidden marker, our memory."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from updatebot.model.history import Offer, releases_of
 from updatebot.model.proposals import Proposal
-from updatebot.model.reviews import LACKS_HELM, Review, Verdict
+from updatebot.model.reviews import LACKS_HELM, RepairBox, Review, Verdict
 from updatebot.stored.hashes import edits_hash
 from updatebot.support import limits
 
@@ -23,6 +23,8 @@ _REBUILD = "<!-- updatebot:rebuild -->"
 _CHECKBOX = (
     f"- [ ] {_REBUILD}Tick to rebuild this branch and review on the next run. Commits that people added are dropped."
 )
+_REPAIR = "<!-- updatebot:repair -->"
+_REPAIR_WORDS = "Tick to apply the repairs above on the next run, as a second commit."
 
 
 class Marker(NamedTuple):
@@ -39,6 +41,8 @@ class Marker(NamedTuple):
     channel: str = ""
     base: str = ""  # The branch that we made it for. Older markers do not say.
     base_is_default: bool = False  # No policy named that branch.
+    repairs: str = ""  # The hash of those on the branch that the description is about.
+    repair_box: RepairBox = ""
 
 
 class Base(NamedTuple):
@@ -82,13 +86,17 @@ def marker_for(proposal: Proposal, base: Base, review: Review) -> Marker:
         channel=proposal.channel,
         base=base.name,
         base_is_default=base.is_default,
+        repairs=review.repairs,
+        repair_box=review.repair_box,
     )
 
 
 def compose(text: str, marker: Marker, note: str = "") -> str:
     fields = _to_json(marker)
     packed = base64.b64encode(zlib.compress(json.dumps(fields, separators=(",", ":")).encode(), 9)).decode()
-    return with_note(f"{text.rstrip()}\n\n---\n\n{_CHECKBOX}\n\n<!-- updatebot:{FORMAT} {packed} -->\n", note)
+    tick = "x" if marker.repair_box == "ticked" else " "
+    boxes = f"- [{tick}] {_REPAIR}{_REPAIR_WORDS}\n{_CHECKBOX}" if marker.repair_box else _CHECKBOX
+    return with_note(f"{text.rstrip()}\n\n---\n\n{boxes}\n\n<!-- updatebot:{FORMAT} {packed} -->\n", note)
 
 
 def note_of(body: str) -> str:
@@ -97,23 +105,28 @@ def note_of(body: str) -> str:
 
 
 def with_note(body: str, note: str) -> str:
-    """The note goes above the checkbox. All else stays, a tick included."""
+    """The note goes above the checkboxes. All else stays, a tick included."""
     body = _NOTE.sub("", body)
     if not note:
         return body
-    below = re.search(rf"^.*{_REBUILD}", body, re.M) or _MARKER.search(body)
+    below = re.search(rf"^.*({_REPAIR}|{_REBUILD})", body, re.M) or _MARKER.search(body)
     at = below.start() if below else 0
     return f"{body[:at]}{_NOTE_START}\n\n{note}\n\n{_NOTE_END}\n\n{body[at:]}"
 
 
 def text_of(body: str) -> str:
     """A body without what `compose` added."""
-    kept = [line for line in _NOTE.sub("", body).splitlines() if _REBUILD not in line and not _MARKER.match(line)]
+    lines = _NOTE.sub("", body).splitlines()
+    kept = [line for line in lines if _REBUILD not in line and _REPAIR not in line and not _MARKER.match(line)]
     return "\n".join(kept).rstrip().removesuffix("---").rstrip()
 
 
 def wants_rebuild(body: str) -> bool:
     return re.search(rf"^[-*] \[[xX]\] {_REBUILD}", body, re.M) is not None
+
+
+def wants_repair(body: str) -> bool:
+    return re.search(rf"^[-*] \[[xX]\] {_REPAIR}", body, re.M) is not None
 
 
 def read(body: str) -> Marker | None:
@@ -145,6 +158,8 @@ def _to_json(marker: Marker) -> dict[str, Any]:
         "channel": marker.channel,
         "base": marker.base,
         "base_is_default": marker.base_is_default,
+        "repairs": marker.repairs,
+        "repair_box": marker.repair_box,
     }
 
 
@@ -182,6 +197,8 @@ def _from_json(fields: dict[str, Any]) -> Marker:
         channel=fields.get("channel", ""),
         base=fields.get("base", ""),
         base_is_default=fields.get("base_is_default", False),
+        repairs=fields.get("repairs", ""),
+        repair_box=fields.get("repair_box", ""),
     )
 
 

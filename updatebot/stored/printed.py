@@ -11,7 +11,7 @@ from updatebot.model.moves import Outcome
 from updatebot.model.pins import Use
 from updatebot.model.places import Problem
 from updatebot.model.results import AppliedRule, RepositoryReport, Result, Row
-from updatebot.model.reviews import Description
+from updatebot.model.reviews import Description, Reported
 from updatebot.support.untrusted import one_line
 
 JSON_SCHEMA = 1
@@ -90,10 +90,27 @@ def review_json(
 ) -> JsonObject:
     """`reviews` come with their titles."""
     rows = [
-        {"title": title, "verdict": review.verdict, "complete": review.complete, "description": review.body}
+        {
+            "title": title,
+            "verdict": review.verdict,
+            "complete": review.complete,
+            "description": review.body,
+            "findings": [_finding(each) for each in review.findings],
+        }
         for title, review in reviews
     ]
     return {"schema": JSON_SCHEMA, "reviews": rows, "errors": errors, "problems": _problems(problems)}
+
+
+def _finding(finding: Reported) -> JsonObject:
+    return {
+        "code": finding.code,
+        "severity": finding.severity,
+        "message": finding.message,
+        "chart": finding.chart or None,
+        "releases": finding.releases,
+        "environments": finding.environments,
+    }
 
 
 def run_json(

@@ -1,4 +1,7 @@
-"""The commit trailer `Updatebot: 1 EDITS CONTENT`, by which we know our own commits."""
+"""The commit trailer `Updatebot: 1 EDITS CONTENT`, by which we know our own commits.
+
+In a commit of repairs, EDITS is that of the commit below it, then `_repairs_` and the hash of the repairs.
+"""
 
 from __future__ import annotations
 
@@ -13,6 +16,16 @@ TRAILER_START = "Updatebot: "
 
 _TRAILER = re.compile(rb"^Updatebot: 1 (\w+) (\w+)$", re.M)
 _SHA1_LENGTH = 40
+_REPAIRS = "_repairs_"
+
+
+def edits_with_repairs(edits: str, repairs: str) -> str:
+    return f"{edits}{_REPAIRS}{repairs}"
+
+
+def edits_and_repairs(both: str) -> tuple[str, str]:
+    edits, _, repairs = both.partition(_REPAIRS)
+    return edits, repairs
 
 
 def with_trailer(message: str, edits: str, edit: Edit, parent: str) -> str:

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Sequence
+from functools import partial
 from urllib.parse import quote
 
-from updatebot.support.untrusted import BREAK, inert, one_line
+from updatebot.support.untrusted import BREAK, inert, inert_code, one_line
 
 _FENCE = re.compile(r"\s*(?P<marks>`{3,}(?!.*`)|~{3,})\s*(?P<language>[\w+-]*)")
 _ACTIVE = re.compile(r"(<(?=[a-zA-Z/!?])|&(?=#|\w+;)|``(?=`)|~~(?=~))")
 _ISSUE_URL = re.compile(r"://(?:www\.)?github\.com(?=/[\w.-]+/[\w.-]+/(?:issues|pull|discussions)/\d)")
-_CUT = "\n\n*Cut to fit. `updatebot review` prints all of it.*"
+_CUT = "\n\n*Cut to fit. `updatebot review` prints more.*"
 _MAX_CODE_LENGTH = 300
 _SEPARATOR = "\n\n"
 
@@ -47,38 +49,32 @@ def link(text: str, url: str) -> str:
 
 
 def fenced(text: str, language: str = "") -> str:
-    content = _defused(text.replace("\r", "")).rstrip()
-    return f"```{language}\n{content}\n```"
+    """It can be copied as it is, so nothing invisible is put in. The fence is longer than any in the text."""
+    content = inert_code(text).rstrip()
+    fence = "`" * max((len(run) + 1 for run in re.findall("```+", content)), default=3)
+    return f"{fence}{language}\n{content}\n{fence}"
 
 
 def quoted(text: str) -> str:
     """Someone else's Markdown. Its fences are rewritten, so that no renderer can disagree on where they end."""
     without_comments = re.sub(r"<!--(?:(?!<!--).)*?-->", "", text, flags=re.S)
-    lines = []
-    open_fence = ""
-    indent = 0
-    for line in without_comments.splitlines():
+    parts = []
+    lines = iter(without_comments.splitlines())
+    for line in lines:
         fence = _FENCE.match(line)
-        if open_fence and _closes(line, open_fence):
-            lines.append("```")
-            open_fence = ""
-        elif open_fence:
-            unindented = line[indent:] if line[:indent].isspace() else line
-            lines.append(_defused(unindented))
-        elif fence:
-            lines.append(f"```{fence['language']}")
-            open_fence = fence["marks"]
-            indent = len(line) - len(line.lstrip())
-        else:
-            lines.append(_quoted_prose(line))
-    if open_fence:
-        lines.append("```")
-    return "\n".join(lines).strip()
+        if not fence:
+            parts.append(_quoted_prose(line))
+            continue
+        indent = len(line) - len(line.lstrip())
+        inside = itertools.takewhile(partial(_stays_open, fence["marks"]), lines)
+        unindented = (each[indent:] if each[:indent].isspace() else each for each in inside)
+        parts.append(fenced("\n".join(unindented), fence["language"]))
+    return "\n".join(parts).strip()
 
 
-def _closes(line: str, open_fence: str) -> bool:
+def _stays_open(open_fence: str, line: str) -> bool:
     fence = _FENCE.match(line)
-    return fence is not None and fence["marks"].startswith(open_fence) and line.strip() == fence["marks"]
+    return not (fence and fence["marks"].startswith(open_fence) and line.strip() == fence["marks"])
 
 
 def _quoted_prose(line: str) -> str:
@@ -99,38 +95,40 @@ def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
 def fit(parts: Sequence[str], limit: int) -> list[str]:
     """Cut the longest parts until all, joined by blank lines, fit in `limit` bytes."""
     sizes = [len(part.encode()) for part in parts]
-    shares = _shares(sizes, limit - len(_SEPARATOR) * len(parts))
+    rooms = shares(sizes, limit - len(_SEPARATOR) * len(parts))
     fitted = [
-        part if size <= share else _cut(part, share) for part, size, share in zip(parts, sizes, shares, strict=True)
+        part if size <= share else _cut(part, share) for part, size, share in zip(parts, sizes, rooms, strict=True)
     ]
     return [part for part in fitted if part]
 
 
-def _shares(sizes: Sequence[int], room: int) -> list[int]:
+def shares(sizes: Sequence[int], room: int) -> list[int]:
     """Divide the room equally. What a small part does not need goes to the larger ones."""
-    shares = [0] * len(sizes)
+    given = [0] * len(sizes)
     smallest_first = sorted(range(len(sizes)), key=lambda index: sizes[index])
     for served, index in enumerate(smallest_first):
-        shares[index] = min(sizes[index], room // (len(sizes) - served))
-        room -= shares[index]
-    return shares
+        given[index] = min(sizes[index], room // (len(sizes) - served))
+        room -= given[index]
+    return given
 
 
 def _cut(text: str, size: int) -> str:
     """End at a line, and close the fence and the collapsed sections that are open there."""
     kept: list[str] = []
     kept_ending = ""
-    in_fence = False
+    open_fence = ""  # With its indentation.
     open_sections = 0
     used = 0
     for line in text.split("\n"):
-        if line.startswith("```"):
-            in_fence = not in_fence
+        if open_fence:
+            open_fence = "" if line == open_fence else open_fence
+        elif fence := re.match(" *```+", line):
+            open_fence = fence[0]
         elif line.startswith("<details>"):
             open_sections += 1
         elif line.startswith("</details>"):
             open_sections -= 1
-        closing_fence = "\n```" if in_fence else ""
+        closing_fence = f"\n{open_fence}" if open_fence else ""
         ending = closing_fence + _CUT + "\n\n</details>" * open_sections
         used += len(line.encode()) + len("\n")
         if used + len(ending) > size:

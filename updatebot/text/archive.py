@@ -1,4 +1,4 @@
-"""Read a .tgz in memory, under a size cap."""
+"""Read a .tgz in memory, under a size cap, and write one."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import gzip
 import io
 import posixpath
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from updatebot.support import limits
 from updatebot.support.errors import BadArchive, FetchError
@@ -35,3 +35,15 @@ def read_archive(data: bytes, name: str, wanted: Callable[[str], bool]) -> dict[
     if max(size, len(unpacked)) > limits.ARCHIVE_BYTES:
         raise FetchError(f"{name} unpacks to more than {limits.ARCHIVE_BYTES // limits.MIB} MiB")
     return files
+
+
+def write_archive(files: Mapping[str, bytes]) -> bytes:
+    import tarfile
+
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w:gz", compresslevel=1) as archive:
+        for path, content in files.items():
+            member = tarfile.TarInfo(path)
+            member.size = len(content)
+            archive.addfile(member, io.BytesIO(content))
+    return packed.getvalue()

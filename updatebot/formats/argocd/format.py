@@ -11,6 +11,7 @@ from updatebot.formats.argocd.generators import ElementEnvironment, applications
 from updatebot.formats.finds import Find, resolve_chart, skipped_chart, with_detours, with_overridden
 from updatebot.formats.objects import each_resource, use_in
 from updatebot.formats.protocol import Format
+from updatebot.helm.capabilities import capabilities_in
 from updatebot.helm.layers import Layers, as_set
 from updatebot.kubernetes.kinds import Kind
 from updatebot.kubernetes.resource import Cluster, Resource
@@ -72,7 +73,8 @@ def _application(
             environment=environment.for_chart(chart.name),
             aliases=(environment.alias,) if environment.alias else (),
             instance=readable(application_name),
-            installer=Installer(upgrades_crds=not is_true(entry, "helm", "skipCrds")),
+            installer=Installer(upgrades_crds=not is_true(entry, "helm", "skipCrds"), only_renders=True),
+            capabilities=capabilities_in(map_at(entry, "helm")),
         )
         steps = (step for step in origins("the chart", url, name) if step.file != resource.file)
         use = use_in(cluster, resource, f"argocd/{resource.kind.name}", chart, installation, steps)
@@ -113,20 +115,20 @@ class _ApplicationValues:
             value = text_at(parameter, "value") or Text("")
             layers.set(text_at(parameter, "name"), as_set(value, typed=not is_true(parameter, "forceString")))
         if helm.get("fileParameters"):
-            layers.gap("fileParameters")
+            layers.gap("fileParameters", helm["fileParameters"])
         if self.templated:
             layers.gap("whatever overrides the values of the template that makes this Application")
         return layers.result()
 
     def _add_files(self, layers: Layers) -> None:
         """`$ref/` names another source, which we take for this repository if it has any of the files."""
-        paths = {name.value: self._path_of(name.value) for name in texts_at(self.helm, "valueFiles")}
+        paths = {name: self._path_of(name.value) for name in texts_at(self.helm, "valueFiles")}
         may_be_missing = is_true(self.helm, "ignoreMissingValueFiles") and any(paths.values())
         for name, path in paths.items():
             if path:
                 layers.add_yaml(path, partial(self.files.text, path))
-            elif not (may_be_missing and re.fullmatch(r"\$[\w./-]+", name)):
-                layers.gap(f"{name}, which is not in the repository")
+            elif not (may_be_missing and re.fullmatch(r"\$[\w./-]+", name.value)):
+                layers.gap(f"{name.value}, which is not in the repository", name)
 
     def _path_of(self, name: str) -> str | None:
         ref, _, path = name.partition("/")

@@ -31,10 +31,10 @@ class ReleaseValues:
         layers.add(release.as_applied("spec", "values"))
         for path, value in targeted:  # A `targetPath` wins even over inline values.
             layers.set(path, value)
-        if node_at(release.document, "spec", "chart", "spec", "valuesFiles"):
-            layers.gap("the chart's own valuesFiles")
-        if node_at(release.document, "spec", "postRenderers"):
-            layers.gap("the release's postRenderers")
+        if files := node_at(release.document, "spec", "chart", "spec", "valuesFiles"):
+            layers.gap("the chart's own valuesFiles", files)
+        if renderers := node_at(release.document, "spec", "postRenderers"):
+            layers.gap("the release's postRenderers", renderers)
         if release.templated:
             layers.gap("whatever overrides the values of the template that makes this release")
         return layers.result()
@@ -48,5 +48,5 @@ class ReleaseValues:
             text = text_at(found.as_applied("data", str_at(reference, "valuesKey") or "values.yaml"))
             if text or is_true(reference, "optional"):
                 return text
-        layers.gap(f"values from the {kind} {name}")
+        layers.gap(f"values from the {kind} {name}", reference, target=text_at(reference, "targetPath"))
         return None

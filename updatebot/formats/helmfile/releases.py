@@ -12,6 +12,7 @@ from typing import NamedTuple
 from updatebot.formats.finds import Find, dormant, resolve_chart, skipped_chart, use_for, with_lock, with_overridden
 from updatebot.formats.helmfile.state import HelmfileState
 from updatebot.formats.helmfile.values import HelmfileValues
+from updatebot.helm.capabilities import capabilities_in
 from updatebot.model.installations import Installation
 from updatebot.model.packages import ChartRef
 from updatebot.model.pins import Lock
@@ -84,6 +85,7 @@ class _Releases:
             namespace=readable(namespace),
             environment=self._environment,
             aliases=(self._environment,) if self._environment else (),
+            capabilities=capabilities_in(self._state.settings, release),
             provides=(f"{scope} {namespace}/{name.value}",),
             needs=tuple(f"{scope} {_needed(need.value, namespace)}" for need in texts_at(release, "needs")),
         )

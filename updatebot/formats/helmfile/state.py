@@ -23,6 +23,7 @@ _PART_SEPARATOR = re.compile(r"^---[ \t]*\r?$", re.M)
 _SETS_VALUES = re.compile(r"^(bases|environments|values):", re.M)
 _CONTROL_ACTION = re.compile(r"\{\{-?\s*(if|range|with|\$\w+\s*:=)")
 _EXAMPLE_SUFFIXES = (".tmpl", ".example", ".sample")
+_SETTINGS = ("templates", "lockFilePath", "defaultInherit", "apiVersions", "kubeVersion")
 _MAX_LOADS = 20_000
 _MAX_EXPANSIONS = 3
 
@@ -196,9 +197,7 @@ class Loader:
         state = self._add_values(list_at(environment, "values"), state, HelmfileState.with_environment_values)
         secrets = ("the environment's secrets",) if list_at(environment, "secrets") else ()
         repositories = {str_at(entry, "name"): entry for entry in maps_at(document, "repositories")}
-        settings: Map = {
-            key: document[key] for key in ("templates", "lockFilePath", "defaultInherit") if key in document
-        }
+        settings: Map = {key: document[key] for key in _SETTINGS if key in document}
         return replace(
             state,
             environments=(*state.environments, environments),

@@ -30,7 +30,7 @@ class HelmfileValues:
         _set(layers, self.release.get("setString"), typed=False)
         for key in _NOT_FOLLOWED:
             if self.release.get(key):
-                layers.gap(f"the release's {key}")
+                layers.gap(f"the release's {key}", self.release[key])
         for gap in self.state.gaps:
             layers.gap(gap)
         return layers.result()
@@ -52,7 +52,7 @@ class HelmfileValues:
         for path in paths:
             layers.add_yaml(path, partial(loader.read_values, path, self.state, self.context))
         if not paths and str_at(self.release, "missingFileHandler") in ("", "Error"):
-            layers.gap(f"{name.value}, which is not in the repository")
+            layers.gap(f"{name.value}, which is not in the repository", name)
 
 
 def _set(layers: Layers, entries: Node, *, typed: bool) -> None:

@@ -5,28 +5,44 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from updatebot.helm.chart import Chart, coalesce, value_at
+from updatebot.helm.chart import Chart
+from updatebot.kubernetes.crds import CRD_KIND, served_schemas
 from updatebot.model.changes import Comparison
+from updatebot.model.findings import Finding, FindingCode
+from updatebot.review.checks.objects import is_kept
+from updatebot.review.crd_changes import crds_of, has_changed
 from updatebot.review.evidence import Evidence
-from updatebot.review.findings import Finding, FindingCode
 
-Crds = Mapping[str, Any]  # The spec of each, by its name.
-
-_MAX_NAMED = 8
+Crds = Mapping[str, Any]  # By name.
 
 
 def check(comparison: Comparison, evidence: Evidence) -> Iterator[Finding]:
     if not evidence.old.chart or not evidence.new.chart:
         return
-    packaged = _packaged(evidence.new.chart, comparison.after.values.data)
-    old = {**_packaged(evidence.old.chart, comparison.before.values.data), **_among(evidence.rendering.before.values())}
-    new = {**packaged, **_among(evidence.rendering.after.values())}
-    is_complete = evidence.rendering.succeeded or not _may_render_crds(evidence.new.chart)
-    yield from _changes(old, new, new_is_complete=is_complete)
+    rendering, installer = evidence.rendering, comparison.installation.installer
+    before, after = crds_of(rendering.before), crds_of(rendering.after)
+    old, new = before.all, after.all
+    is_complete = rendering.succeeded or not _may_render_crds(evidence.new.chart)
+    yield from _comings_and_goings(old, new, before.templated, new_is_complete=is_complete)
+    changed = [
+        name for name in sorted(old.keys() & new.keys()) if has_changed(old[name], new[name], rendering.crd_schemas)
+    ]
+    if changed:
+        yield Finding.of(FindingCode.CRDS_CHANGED, "info", names=tuple(changed))
+
+    # A tool that applies crds/ with the rest knows no difference between the two folders.
+    if rendering.succeeded and not (installer.only_renders and installer.upgrades_crds):
+        for name in sorted(before.templated.keys() & after.packaged.keys() - after.templated.keys()):
+            if not is_kept(old[name]):
+                yield Finding.of(FindingCode.CRD_LEFT_RELEASE, "breaks", name=name)
+    if not installer.only_renders:
+        for name in sorted(before.packaged.keys() & after.templated.keys() - before.templated.keys()):
+            yield Finding.of(FindingCode.CRD_JOINS_RELEASE, "look", name=name)
 
     # Helm installs those in crds/ once, and then leaves them alone.
-    stale = tuple(name for name in sorted(packaged) if old.get(name) != new[name])[:_MAX_NAMED]
-    installer = comparison.installation.installer
+    stale = tuple(
+        name for name in sorted(after.packaged.keys() - after.templated.keys()) if name not in old or name in changed
+    )
     if not stale or installer.upgrades_crds:
         return
     if installer.crds_setting:
@@ -37,45 +53,17 @@ def check(comparison: Comparison, evidence: Evidence) -> Iterator[Finding]:
 
 def _may_render_crds(chart: Chart) -> bool:
     outside = (data for path, data in chart.files.items() if not path.startswith("crds/"))
-    return any(b"CustomResourceDefinition" in data for data in outside) or ".Files" in chart.templates
+    return any(CRD_KIND.encode() in data for data in outside) or ".Files" in chart.templates
 
 
-def _changes(old: Crds, new: Crds, *, new_is_complete: bool) -> Iterator[Finding]:
+def _comings_and_goings(old: Crds, new: Crds, templated: Iterable[str], *, new_is_complete: bool) -> Iterator[Finding]:
     for name in sorted(old.keys() | new.keys()):
         if name not in new and not new_is_complete:
             yield Finding.of(FindingCode.CRD_LEFT_FOLDER, "look", name=name)
         elif name not in new:
-            yield Finding.of(FindingCode.CRD_REMOVED, "breaks", name=name)
+            if not (name in templated and is_kept(old[name])):
+                yield Finding.of(FindingCode.CRD_REMOVED, "breaks", name=name)
         elif name not in old:
             yield Finding.of(FindingCode.CRD_ADDED, "look", name=name)
-        elif lost := _served(old[name]) - _served(new[name]):
+        elif lost := served_schemas(old[name]).keys() - served_schemas(new[name]).keys():
             yield Finding.of(FindingCode.CRD_VERSION_DROPPED, "breaks", name=name, versions=tuple(sorted(lost)))
-        elif old[name] != new[name]:
-            yield Finding.of(FindingCode.CRD_CHANGED, "info", name=name)
-
-
-def _packaged(chart: Chart, values: Mapping[str, Any]) -> Crds:
-    """Those in crds/, of the chart and of its enabled subcharts."""
-    found: dict[str, Any] = {}
-    merged = coalesce(chart.defaults, values)
-    for key, subchart in chart.subcharts.items():
-        if chart.is_enabled(key, merged):
-            own = merged.get(key)
-            found |= _packaged(subchart, own if isinstance(own, dict) else {})
-    return {**found, **_among(chart.crd_documents)}
-
-
-def _among(objects: Iterable[Any]) -> Crds:
-    crds = (each for each in objects if value_at(each, ["kind"]) == "CustomResourceDefinition")
-    return {str(value_at(each, ["metadata", "name"])): each.get("spec") for each in crds}
-
-
-def _served(spec: Any) -> set[str]:
-    versions = value_at(spec, ["versions"])
-    if not isinstance(versions, list):
-        return {str(value_at(spec, ["version"]))}
-    return {
-        str(each.get("name"))
-        for each in versions
-        if isinstance(each, dict) and str(each.get("served")).lower() != "false"
-    }

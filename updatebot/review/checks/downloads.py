@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from updatebot.model.changes import Comparison
+from updatebot.model.findings import Finding, FindingCode
 from updatebot.model.reviews import LACKS_NEW_CHART, LACKS_OLD_CHART
 from updatebot.review.evidence import Evidence
-from updatebot.review.findings import Finding, FindingCode
 from updatebot.support.errors import BadArchive
 
 

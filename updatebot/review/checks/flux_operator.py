@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from updatebot.model.changes import Comparison
+from updatebot.model.findings import Finding, FindingCode
 from updatebot.model.packages import PackageType
 from updatebot.review.evidence import Evidence
-from updatebot.review.findings import Finding, FindingCode
 from updatebot.versioning.version import level_of
 
 

@@ -7,21 +7,23 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from updatebot.helm.template import Objects
+from updatebot.helm.manifest import Manifest
 from updatebot.model.changes import Comparison
+from updatebot.model.findings import Finding
 from updatebot.review.checks.parts import changed_parts
 from updatebot.review.evidence import Evidence
-from updatebot.review.findings import Finding
 
 _IMAGE = re.compile(r"(?P<name>.*?)(?::(?P<tag>[^/:@]+))?(?P<digest>@.*)?", re.S)
 _DIGEST_SHOWN = 20
 
 
 def check(comparison: Comparison, evidence: Evidence) -> Iterator[Finding]:
-    return changed_parts("image", _tags(evidence.rendering.before), _tags(evidence.rendering.after))
+    before, after = evidence.rendering.before, evidence.rendering.after
+    return changed_parts("image", _tags(before.manifest), _tags(after.manifest))
 
 
-def _tags(objects: Objects) -> dict[str, str]:
+def _tags(manifest: Manifest) -> dict[str, str]:
+    objects = manifest.holding(r'\bimage"?:').objects
     tags: dict[str, set[str]] = defaultdict(set)
     runnable = [each for key, each in objects.items() if key.kind not in ("CustomResourceDefinition", "Secret")]
     for image in _images_in(runnable):

@@ -6,13 +6,14 @@ from collections.abc import Iterator
 
 from updatebot.helm.chart import admits_kubernetes
 from updatebot.model.changes import Comparison
+from updatebot.model.findings import Finding, FindingCode
 from updatebot.review.evidence import Evidence
-from updatebot.review.findings import Finding, FindingCode
+from updatebot.review.rendering.cluster import kubernetes_version_of
 
 
 def check(comparison: Comparison, evidence: Evidence) -> Iterator[Finding]:
     old, new = evidence.old.field("kubeVersion"), evidence.new.field("kubeVersion")
-    cluster = comparison.kubernetes_version
+    cluster = kubernetes_version_of(comparison)
     if not new:
         return
     if cluster and not admits_kubernetes(new, cluster):

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator
 
 from updatebot.model.changes import Comparison
+from updatebot.model.findings import Finding, FindingCode
 from updatebot.review.evidence import Evidence
-from updatebot.review.findings import Finding, FindingCode
 
 _BREAKING = re.compile(r"\bBREAKING\b|^(#+ |\*\*)\W*Breaking", re.M)
 _MAX_NAMED = 10

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
-from updatebot.review.findings import Finding, FindingCode
+from updatebot.model.findings import Finding, FindingCode
 
 
 def changed_parts(part: str, old: Mapping[str, str], new: Mapping[str, str]) -> Iterator[Finding]:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from updatebot.model.changes import Comparison
+from updatebot.model.findings import Finding, FindingCode
 from updatebot.review.evidence import Evidence
-from updatebot.review.findings import Finding, FindingCode
 
 
 def check(comparison: Comparison, evidence: Evidence) -> Iterator[Finding]:

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 from updatebot.helm.chart import Chart
 from updatebot.model.changes import Comparison
+from updatebot.model.findings import Finding
 from updatebot.review.checks.parts import changed_parts
 from updatebot.review.evidence import Evidence
-from updatebot.review.findings import Finding
 
 
 def check(comparison: Comparison, evidence: Evidence) -> Iterator[Finding]:

@@ -5,27 +5,30 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 
 from updatebot.model.changes import Comparison
+from updatebot.model.findings import Finding
 from updatebot.review.checks import (
+    apis,
     archive_url,
     crds,
     defaults,
     deprecation,
     downloads,
+    fields,
+    flips,
     flux_operator,
     images,
     kubernetes_version,
     notes,
     objects,
-    removed_values,
     rendering,
     schema,
     security,
     step,
     subcharts,
     unread_values,
+    values,
 )
 from updatebot.review.evidence import Evidence
-from updatebot.review.findings import Finding
 
 Check = Callable[[Comparison, Evidence], Iterable[Finding]]
 
@@ -43,10 +46,13 @@ CHECK_ROUNDS: tuple[tuple[Check, ...], ...] = (
     (
         subcharts.check,
         unread_values.check,
-        removed_values.check,
-        defaults.check,
-        schema.check,
         rendering.check,
+        schema.check,
+        values.check,
+        flips.check,
+        defaults.check,
+        fields.check,
+        apis.check,
         crds.check,
         objects.check,
         images.check,

@@ -3,53 +3,88 @@
 from __future__ import annotations
 
 import re
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-from updatebot.model.changes import Change, Rewrite, Upgrade
+from updatebot.model.changes import Change, Rewrite
+from updatebot.model.findings import Severity
 from updatebot.model.moves import Promotion
+from updatebot.model.repairs import Patch
 from updatebot.model.reviews import LACKS_NOTES, MARKS, Description, Verdict
 from updatebot.net import guard
-from updatebot.review.commands import reconcile_script
 from updatebot.review.evidence import Evidence
-from updatebot.review.findings import Severity, finding_as_markdown
 from updatebot.review.notes.found import InChart, Note, Visit
 from updatebot.review.results import Examined
+from updatebot.review.secrets import Masks
 from updatebot.review.verdict import reverts_in, verdict_of
-from updatebot.support.markdown import code, collapsed, escape, fenced, fit, link, quoted, table
+from updatebot.review.writing.commands import reconcile_script
+from updatebot.review.writing.diff_section import DiffSection
+from updatebot.review.writing.finding_lists import Line, bullets, lines_of, subject_of
+from updatebot.review.writing.repair_section import repair_section
+from updatebot.review.writing.scopes import names, releases_of
+from updatebot.support.markdown import code, collapsed, escape, fenced, fit, link, quoted, shares, table
 from updatebot.support.wording import counted, listed, utc
 from updatebot.versioning.version import Version
 
 _HEADLINES = {"breaks": "Breaks", "look": "Needs a look", "clear": "No findings in what was checked"}
 _IN_CHART = {InChart.ARCHIVE: "the chart's archive", InChart.ANNOTATION: "`artifacthub.io/changes`"}
+_MAX_UNFOLDED = 8
+_NO_LIMIT = 1 << 30
 
 
-def describe(change: Change, examined: Sequence[Examined], limit: int, earlier: str = "") -> Description:
-    """`earlier` is the description that this one replaces. It is kept below if this review lacks a part."""
-    reverts = reverts_in(change)
-    verdict = verdict_of([*reverts, *(found.finding for each in examined for found in each.found)])
-    breaks = _lines(examined, "breaks")
-    looks = [*_lines(examined, "look"), *map(finding_as_markdown, reverts)]
-    unchecked = _lines(examined, "unchecked")
+class Layout(NamedTuple):
+    """Where a description is to stand."""
+
+    limit: int = _NO_LIMIT  # In bytes.
+    earlier: str = ""  # The description that this one replaces. It is kept below if this review lacks a part.
+    how_to_repair: str = "`updatebot update --repair` applies them."
+
+
+def describe(change: Change, examined: Sequence[Examined], patches: Sequence[Patch], layout: Layout) -> Description:
+    sides = (side for each in change.upgrades for one in each.comparisons for side in (one.before, one.after))
+    masks = Masks(side.values.data for side in sides)
+    lines = lines_of(examined, reverts_in(change), masks)
+    verdict = verdict_of(line.finding for line in lines)
+    findings, unchecked = _having(lines, "breaks", "look"), _having(lines, "unchecked")
     lacks = _lacks(examined)
-    findings = [f"{MARKS['breaks']} {text}" for text in breaks] + [f"{MARKS['look']} {text}" for text in looks]
     head = f"{_headline(verdict, findings, unchecked)}\n{_summary(change, examined)}"
-    script = reconcile_script(change.rewrites)
-    parts = [
-        _bullets(findings),
+    parts: list[str | DiffSection] = [
+        bullets(findings),
+        repair_section(patches, masks, layout.how_to_repair),
         _promotions(change),
         _order(change),
-        _bullets(unchecked, "Not checked"),
-        _bullets(_lines(examined, "info"), "Also changes"),
-        f"#### Where\n\n{_places(change.rewrites)}",
+        _section("Not checked", bullets(unchecked)),
+        _section("Accepted by a rule", bullets(_having(lines, "accepted"))),
+        _section("Also changes", bullets(_having(lines, "info"))),
+        _section("Where", _places(change.rewrites)),
         " ".join(f"The version in {code(file)} goes to {code(new)}." for file, new in change.raised_parents),
-        *(part for each in examined for part in _details(each, named=len(examined) > 1)),
-        f"#### To apply it right after the merge\n\n{fenced(script, 'sh')}" if script else "",
-        collapsed("The review of the earlier proposal", earlier) if lacks and earlier else "",
+        *(part for each in examined for part in _details(each, masks, named=len(examined) > 1)),
+        _section("To apply it right after the merge", _commands(change)),
+        collapsed("The review of the earlier proposal", layout.earlier) if lacks and layout.earlier else "",
     ]
-    body = "\n\n".join([head, *fit([part for part in parts if part], limit - len(head.encode()) - 2)])
-    retry = any(found.finding.transient for each in examined for found in each.found)
-    return Description(body, verdict, complete=not unchecked, lacks=lacks, retry=retry)
+    return Description(
+        body="\n\n".join([head, *_fitted(parts, layout.limit - len(head.encode()) - 2)]),
+        verdict=verdict,
+        complete=not unchecked,
+        lacks=lacks,
+        retry=any(line.finding.transient for line in lines),
+        findings=tuple(line.reported for line in lines),
+    )
+
+
+def _having(lines: Sequence[Line], *severities: Severity) -> list[Line]:
+    return [line for line in lines if line.finding.severity in severities]
+
+
+def _fitted(parts: Sequence[str | DiffSection], limit: int) -> list[str]:
+    """A diff shortens itself evenly, and any other part loses its end."""
+    whole = [part if isinstance(part, str) else part.text(_NO_LIMIT) for part in parts]
+    rooms = shares([len(text.encode()) for text in whole], limit - 2 * len(whole))
+    texts = [
+        part.text(room) if isinstance(part, DiffSection) and len(text.encode()) > room else text
+        for part, text, room in zip(parts, whole, rooms, strict=True)
+    ]
+    return fit([text for text in texts if text], limit)
 
 
 def _lacks(examined: Sequence[Examined]) -> tuple[str, ...]:
@@ -59,7 +94,7 @@ def _lacks(examined: Sequence[Examined]) -> tuple[str, ...]:
     return tuple(sorted(lacks))
 
 
-def _headline(verdict: Verdict, findings: Sequence[str], unchecked: Sequence[str]) -> str:
+def _headline(verdict: Verdict, findings: Sequence[Line], unchecked: Sequence[Line]) -> str:
     parts = [f"### {MARKS[verdict]} {_HEADLINES[verdict]}"]
     if findings:
         parts.append(counted(len(findings), "finding"))
@@ -68,39 +103,30 @@ def _headline(verdict: Verdict, findings: Sequence[str], unchecked: Sequence[str
     return " · ".join(parts)
 
 
-def _bullets(lines: Sequence[str], heading: str = "") -> str:
-    text = "\n".join(f"- {line}" for line in lines)
-    return f"#### {heading}\n\n{text}" if heading and text else text
+def _section(heading: str, text: str) -> str:
+    return f"#### {heading}\n\n{text}" if text else ""
 
 
-def _names(names: Sequence[str], show: Callable[[str], str] = code) -> str:
-    return listed([show(name) for name in names], 8)
+def _bullets(lines: Sequence[str], heading: str) -> str:
+    return _section(heading, "\n".join(f"- {line}" for line in lines))
 
 
-def _lines(examined: Sequence[Examined], severity: Severity) -> list[str]:
-    """A finding that several comparisons share is one line. It names its environments unless it holds for all."""
-    lines = []
-    for each in examined:
-        subject = f"**{_subject(each.upgrade)}:** " if len(examined) > 1 else ""
-        everywhere = {name for comparison in each.upgrade.comparisons for name in comparison.environments}
-        environments_by_text: dict[str, set[str]] = defaultdict(set)
-        for found in each.found:
-            if found.finding.severity == severity:
-                environments_by_text[finding_as_markdown(found.finding)].update(found.environments)
-        for text, environments in environments_by_text.items():
-            only = f" *(in {_names(sorted(environments))})*" if environments and environments != everywhere else ""
-            lines.append(f"{subject}{text}{only}")
-    return lines
+def _folded_if_long(summary: str, text: str) -> str:
+    return collapsed(summary, text) if text.count("\n") > _MAX_UNFOLDED else text
 
 
-def _subject(upgrade: Upgrade) -> str:
-    return f"{escape(upgrade.package.name)} {escape(upgrade.old.text)} → {escape(upgrade.new.text)}"
+def _commands(change: Change) -> str:
+    script = reconcile_script(change.rewrites)
+    return _folded_if_long("The commands", fenced(script, "sh")) if script else ""
 
 
 def _summary(change: Change, examined: Sequence[Examined]) -> str:
-    upgrades = listed([f"**{_subject(each.upgrade)}**{_app_versions(each.evidence)}" for each in examined], 10)
+    text = listed([f"**{subject_of(each.upgrade)}**{_app_versions(each.evidence)}" for each in examined], 10)
+    releases = releases_of(comparison for each in change.upgrades for comparison in each.comparisons)
+    if len(releases) > len(examined):
+        text += f" for {counted(len(releases), 'release')}"
     environments = change.environments or sorted({name for each in change.rewrites for name in each.pin.environments})
-    return f"{upgrades} in {_names(environments)}" if environments else upgrades
+    return f"{text} in {names(environments)}" if environments else text
 
 
 def _app_versions(evidence: Evidence) -> str:
@@ -127,7 +153,7 @@ def _promotions(change: Change) -> str:
 
 def _order(change: Change) -> str:
     def titles(of: Sequence[str]) -> str:
-        return _names(of, lambda title: f"“{escape(title)}”")
+        return listed([f"“{escape(title)}”" for title in of], 8)
 
     lines = []
     if change.merge_after:
@@ -138,7 +164,8 @@ def _order(change: Change) -> str:
 
 
 def _places(rewrites: Sequence[Rewrite]) -> str:
-    return table(["Environment", "Release", "File", "Version"], [_place(rewrite) for rewrite in rewrites])
+    rows = [_place(rewrite) for rewrite in rewrites]
+    return _folded_if_long(counted(len(rows), "pin"), table(["Environment", "Release", "File", "Version"], rows))
 
 
 def _place(rewrite: Rewrite) -> list[str]:
@@ -153,10 +180,10 @@ def _place(rewrite: Rewrite) -> list[str]:
     step = f"{version(rewrite.old_text, rewrite.old)} → {version(rewrite.new_text, rewrite.new)}"
     if rewrite.with_digest:
         step += " with its digest"
-    return [_names(pin.environments) or nowhere, _names(releases), ", ".join(map(code, files)), step]
+    return [names(pin.environments) or nowhere, names(releases), ", ".join(map(code, files)), step]
 
 
-def _details(examined: Examined, *, named: bool) -> Iterator[str]:
+def _details(examined: Examined, masks: Masks, *, named: bool) -> Iterator[str | DiffSection]:
     upgrade, notes = examined.upgrade, examined.evidence.notes
     # A summary is HTML, where Markdown's escapes do not hold.
     of = " for " + re.sub(r"[^\w.+ -]", "", f"{upgrade.package.name} {upgrade.old} to {upgrade.new}") if named else ""
@@ -168,12 +195,7 @@ def _details(examined: Examined, *, named: bool) -> Iterator[str]:
         yield f"No chart notes were found{of}. We looked in {', '.join(places)}."
     if notes.of_application:
         yield collapsed(f"Application notes{of} (by appVersion; not the chart's)", _notes(notes.of_application))
-    something_changes = any(text != "" for text in examined.diffs)
-    if something_changes:
-        diffs = (_diff(text, environments) for text, environments in examined.diffs.items())
-        yield collapsed(f"Rendered diff{of}", "\n\n".join(diffs))
-    elif examined.diffs:
-        yield f"The rendered manifests{of} do not change, apart from version labels and checksums."
+    yield DiffSection(examined, masks, of)
 
 
 def _looked_in(place: InChart | Visit) -> str:
@@ -192,8 +214,3 @@ def _notes(notes: Sequence[Note]) -> str:
         return f"#### {escape(note.version)}{what} · {link(note.title, note.url)}"
 
     return "\n\n".join(f"{heading(note)}\n\n{quoted(note.text)}" for note in notes)
-
-
-def _diff(text: str, environments: Sequence[str]) -> str:
-    heading = f"**{_names(sorted(set(environments)))}**\n\n" if environments else ""
-    return heading + (fenced(text, "diff") if text else "No change.")

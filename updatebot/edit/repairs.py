@@ -1,0 +1,91 @@
+"""Splice repairs into the files that have their keys, and tell by a second scan that nothing else has changed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from updatebot.edit.keys import with_repair
+from updatebot.edit.layout import CannotEdit
+from updatebot.edit.verify import fault
+from updatebot.model.pins import Reach, Scan
+from updatebot.model.places import Span
+from updatebot.model.repairs import Prescription, Repair, repaired
+from updatebot.model.values import Values
+from updatebot.support.data import dotted, has_path
+from updatebot.text.file import File
+from updatebot.text.outline import places
+from updatebot.text.tree import Tree
+
+
+def reaches_in(scan: Scan) -> list[Reach]:
+    return [Reach(pin, use) for pin in scan.pins for use in pin.uses]
+
+
+def positions_of(prescription: Prescription, reaches: Sequence[Reach]) -> list[int]:
+    """Those of its uses, which a later scan has at the same positions."""
+    comparison = prescription.comparison
+    keys = set(comparison.uses)
+    ours = (at for at, reach in enumerate(reaches) if reach.key in keys)
+    return [at for at in ours if reaches[at].use.installation.values.read().data == comparison.after.values.data]
+
+
+def sharing_files(prescriptions: Iterable[Prescription]) -> list[list[Prescription]]:
+    """The repairs in one group are applied all together or not at all."""
+    groups: list[tuple[set[str], list[Prescription]]] = []
+    for each in prescriptions:
+        spans = each.comparison.after.values.key_spans
+        files = {span.file for repair in each.repairs for span in spans.get(repair.old, ())}
+        members = []
+        for group in [group for group in groups if not files.isdisjoint(group[0])]:
+            groups.remove(group)
+            files |= group[0]
+            members += group[1]
+        groups.append((files, [*members, each]))
+    return [members for _, members in groups]
+
+
+def files_with(repair: Repair, tree: Tree, all_values: Iterable[Values]) -> dict[str, bytes]:
+    """The new content of each file that has its key for these values. Raises `CannotEdit`."""
+    spans: set[Span] = set()
+    for values in all_values:
+        if has_path(values.data, repair.old) and not values.key_spans.get(repair.old):
+            raise CannotEdit(f"{dotted(repair.old)} is made by a template, and written nowhere")
+        spans.update(values.key_spans.get(repair.old, ()))
+    contents = {}
+    for path in sorted({span.file for span in spans}):
+        file = File(path, tree.read(path))
+        content = file.content
+        for span in sorted((span for span in spans if span.file == path), reverse=True):
+            try:
+                if places(file, [span.start])[span.start].secret:
+                    raise CannotEdit("it is a Secret, or is encrypted")
+                content = with_repair(content, span, repair)
+            except CannotEdit as error:
+                raise CannotEdit(f"in {path}:{span.line}, {error}") from None
+        contents[path] = file.encode(content)
+    return contents
+
+
+def repair_fault(before: Scan, after: Scan, edited: Tree, repairs: dict[int, Sequence[Repair]]) -> str | None:
+    """`repairs` are by a use's position. Each other use that is deployed must keep its values."""
+    if reason := fault(before, after, edited, []):
+        return reason
+    for at, (old, new) in enumerate(zip(reaches_in(before), reaches_in(after), strict=False)):
+        if old.use.dormant and at not in repairs:
+            continue
+        was, now = old.use.installation.values.read(), new.use.installation.values.read()
+        if _is_repaired(was, now, repairs.get(at, ())):
+            continue
+        where = f" in {old.use.environment}" if old.use.environment else ""
+        release = f"the release {old.use.installation.name}{where}"
+        if at in repairs:
+            return f"{release} would not get exactly the repaired values"
+        return f"the same text also feeds {release}, which stays on its chart or for which this is not proven"
+    return None
+
+
+def _is_repaired(was: Values, now: Values, repairs: Sequence[Repair]) -> bool:
+    try:
+        return bool(repaired(was.data, repairs) == now.data) and len(was.gaps) == len(now.gaps)
+    except ValueError:
+        return False

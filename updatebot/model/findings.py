@@ -1,0 +1,181 @@
+"""What a review has to say: a code and its facts. The description puts it into words."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import Enum, unique
+from typing import Literal
+
+from updatebot.versioning.version import Version
+
+# `unchecked` names a check that could not run, and `accepted` is for what a rule says does not count.
+Severity = Literal["breaks", "look", "info", "unchecked", "accepted"]
+Fact = str | int | Version | tuple[str, ...]
+
+_EXPECTED = "so the publisher expects it to break something."
+_SET_VERSION = "; set `kubernetes_version` in the policy to have that checked."
+_STALE_CRDS = "Helm will not upgrade the CRDs in `crds/` ({names:code}); "
+_LOST = "We set {paths:code}, which had an effect and has none on the new chart."
+_FAILS = "The new chart fails to render with our values"
+
+
+@unique
+class FindingCode(Enum):
+    """Each has the code by which `accept` and the JSON output know it, and its words.
+
+    The words are Markdown. A fact is escaped where it is filled in, with `:code` shown as code, and with `:block` shown
+    whole below the finding.
+    """
+
+    DOWNGRADE = "downgrade", "This is a downgrade."
+    MAJOR = "major", f"This is a major version, {_EXPECTED}"
+    MAJOR_BELOW_ONE = "major", f"This is a major version (below 1.0.0 a minor step is one), {_EXPECTED}"
+    REVERTED = "reverted", "{version:code} was merged here and then reverted; check that the cause is gone."
+    OPERATOR_FIRST = (
+        "flux-operator",
+        "Upgrade the Flux Operator first, to a version that embeds Flux {line:code}: it installs no other minor.",
+    )
+    OPERATOR_MAY_LACK_IT = (
+        "flux-operator",
+        "Whether your operator ships Flux {version:code}: it leaves out some releases.",
+    )
+
+    OLD_CHART_MISSING = "old-chart-missing", "Values, CRDs and manifests against the old chart: {error}."
+    NEW_CHART_UNFETCHABLE = "new-chart-missing", "The new chart cannot be fetched: {error}."
+    NEW_CHART_MISSING = "new-chart-missing", "Values, CRDs and manifests, without the new chart."
+    VERSIONS_UNREAD = "notes-unread", "The notes of some versions in between: only {count} were read."
+    ARCHIVE_IN_REGISTRY = (
+        "archive-in-registry",
+        "The index points to {url:code}, which Flux cannot fetch through it; "
+        "switch to an OCIRepository or a HelmRepository of `type: oci`.",
+    )
+
+    DEPRECATED = "deprecated", "The chart is deprecated."
+    SECURITY_UPDATE = "security-update", "This is a security update, by the publisher's notes on {versions:code}."
+    UPGRADE_NOTES = "upgrade-notes", "The chart has upgrade notes for {versions:code}; see its notes below."
+    BREAKING_NOTES = "breaking-notes", "The chart announces a breaking change in {versions:code}; see its notes below."
+
+    KUBERNETES_UNSUPPORTED = (
+        "kubernetes-version",
+        "The chart needs Kubernetes {new:code}, and the policy says that we run {cluster:code}.",
+    )
+    KUBERNETES_ADDED = "kubernetes-version", "The chart now needs Kubernetes {new:code}."
+    KUBERNETES_CHANGED = "kubernetes-version", "The chart now needs Kubernetes {new:code} (it was {old:code})."
+    KUBERNETES_ADDED_UNCHECKED = "kubernetes-version", "The chart now needs Kubernetes {new:code}" + _SET_VERSION
+    KUBERNETES_CHANGED_UNCHECKED = (
+        "kubernetes-version",
+        "The chart now needs Kubernetes {new:code} (it was {old:code})" + _SET_VERSION,
+    )
+    API_NOT_SERVED = "api-not-served", "{name:code} uses {api:code}, which Kubernetes {cluster} does not serve."
+    API_NEEDED = (
+        "api-needed",
+        "The new chart renders only on a cluster that has {apis:code}. If ours has, add that to `api_versions`.",
+    )
+
+    VALUES_UNREAD = "values-unread", "Values that we cannot read: {gap} ({place:code})."
+    VALUE_STEERS = (
+        "value-unknown",
+        "{path:code} is set from outside ({place:code}), and the chart may do more with it than print it.",
+    )
+    VALUE_GUESSED = "value-unknown", "{path:code} depends on something that we cannot evaluate ({place:code})."
+    STAND_IN = "stand-in", "Stand-ins were tried for what is set from outside: {paths:code}."
+    BUDGET_SPENT = "budget-spent", "Some of our values: the experiments have used up their {count} renders."
+
+    VALUE_LOST = "value-lost", _LOST + " No render has proven a repair."
+    VALUE_LOST_AMBIGUOUS = "value-lost", _LOST + " More than one key could take its place, so there is no repair."
+    VALUE_MOVED = "value-lost", _LOST + " It is {new:code} now; see the repair below."
+    VALUE_UNTRIED = (
+        "value-lost",
+        "We set {paths:code}, which had an effect and which the new chart does not name. No render can tell more.",
+    )
+    VALUE_RETYPED = "value-type", "{path:code} is now {new}, and ours is {old}, which no longer renders as it did."
+    VALUE_IDLE = "value-unused", "The new chart no longer has {paths:code}. Nothing changes by that, and it can go."
+    REPAIRED = "repaired", "A repair changes our {path:code}; see below."
+    DEFAULT_FLIPPED = (
+        "default-flipped",
+        "The default of {path:code} is now {new:code}, which changes {names:code}. "
+        "To keep the old behaviour, set {line:code}.",
+    )
+    DEFAULT_ADDED = (
+        "default-flipped",
+        "The new setting {path:code} is {new:code}, which changes {names:code}. "
+        "To keep the old behaviour, set {line:code}.",
+    )
+    DEFAULT_CHANGED = "default-changed", "The default of {path:code} changes from {old:code} to {new:code}."
+    SECRET_DEFAULT_CHANGED = "default-changed", "The default of {path:code} changes."
+    MORE_DEFAULTS_CHANGED = "default-changed", "{count} more defaults change."
+    SCHEMA_UNUSABLE = "schema-unusable", "The values schema: {error}."
+    SCHEMA_REFUSES_VALUE = "schema-refuses", "The new values schema refuses {path:code}: {error}."
+    SCHEMA_REFUSES_VALUES = "schema-refuses", "The new values schema refuses our values: {error}."
+
+    NO_HELM = "no-helm", "The rendered manifests, as `helm` is not installed."
+    HELM_FAILED = "render-unchecked", "The rendered manifests, as helm failed on the {side} chart:{error:block}"
+    RENDER_FAILS = "render-fails", _FAILS + ":{error:block}"
+    RENDER_FAILS_ON = "render-fails", _FAILS + ", and renders without {paths:code}:{error:block}"
+    UPGRADE_FAILS = "upgrade-fails", "The new chart can be installed, but fails as an upgrade:{error:block}"
+    UPGRADE_MAY_FAIL = (
+        "upgrade-fails",
+        "The new chart fails as an upgrade, unless its `lookup` finds what it needs in the cluster:{error:block}",
+    )
+
+    OBJECT_REMOVED = "object-removed", "{name:code} is removed."
+    OBJECT_KEPT = "object-kept", "{name:code} leaves the release, and stays in the cluster by its `resource-policy`."
+    IMMUTABLE_CHANGED = (
+        "immutable-field",
+        "{name:code} changes {path:code}, which is immutable: the upgrade fails until it is deleted.",
+    )
+    IMMUTABLE_MAY_CHANGE = (
+        "immutable-field",
+        "{name:code} changes {path:code}, which is immutable: the upgrade fails if the cluster has another.",
+    )
+    FIELD_RETYPED = "field-type", "{path:code} in {name:code} was {old} and is now {new}."
+    FIELD_NOT_A_STRING = "field-type", "{path:code} in {name:code} is {new}, where Kubernetes takes only a string."
+    IMAGE_MALFORMED = "image-malformed", "{name:code} gets the image {image:code}, which {fault}."
+    RESOURCE_REFUSED = "resource-invalid", "{name:code} does not fit its CRD at {path:code}: {error}."
+    RESOURCE_UNCHECKED = "resource-unchecked", "Custom resources against their CRDs: {error}."
+
+    CRD_REMOVED = "crd-removed", "The CRD {name:code} is removed."
+    CRD_LEFT_RELEASE = (
+        "crd-removed",
+        "The CRD {name:code} moves from `templates/` to `crds/`, so Helm deletes it with all its objects. "
+        "Annotate it with `helm.sh/resource-policy: keep` first.",
+    )
+    CRD_JOINS_RELEASE = (
+        "crd-adopted",
+        "The CRD {name:code} moves from `crds/` to `templates/`. Helm refuses it unless told to take it over.",
+    )
+    CRD_LEFT_FOLDER = (
+        "crd-removed",
+        "The CRD {name:code} is no longer in `crds/`. Only a render can tell whether a template has it.",
+    )
+    CRD_ADDED = "crd-added", "The CRD {name:code} is added."
+    CRD_VERSION_DROPPED = "crd-version-dropped", "The CRD {name:code} no longer serves {versions:code}."
+    CRDS_CHANGED = "crd-changed", "These CRDs change: {names:code}."
+    CRDS_NOT_UPGRADED = "crd-not-upgraded", _STALE_CRDS + "apply them yourself."
+    CRDS_NEED_SETTING = "crd-not-upgraded", _STALE_CRDS + "set {setting:code} or apply them yourself."
+
+    PART_REMOVED = "part-changed", "The {part} {name:code} is no longer used."
+    PART_ADDED = "part-changed", "The {part} {name:code} {version:code} is new."
+    PART_CHANGED = "part-changed", "The {part} {name:code} goes from {old:code} to {new:code}."
+
+    def __init__(self, code: str, words: str) -> None:
+        self.code = code
+        self.words = words
+
+
+# A repair must always be looked at.
+ACCEPTABLE_CODES = tuple(sorted({each.code for each in FindingCode} - {FindingCode.REPAIRED.code}))
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    code: FindingCode
+    severity: Severity
+    facts: tuple[tuple[str, Fact], ...] = ()
+    made_from: tuple[str, ...] = ()  # The values of ours that a faulty field comes from.
+    lacks: str = ""  # The part of the review that a failed download or render left out.
+    transient: bool = False  # It met an outage or a time limit, so the next run should review again.
+
+    @classmethod
+    def of(cls, code: FindingCode, severity: Severity, **facts: Fact) -> Finding:
+        return cls(code, severity, tuple(facts.items()))

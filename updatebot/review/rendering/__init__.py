@@ -1,0 +1,1 @@
+"""Render both charts as the cluster would, and compare renders."""

@@ -1,0 +1,1 @@
+"""Find repairs, and prove them."""

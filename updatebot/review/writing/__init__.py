@@ -1,0 +1,1 @@
+"""Put a review into words."""
