@@ -5,7 +5,7 @@ import subprocess
 import pytest
 from hypothesis import settings
 
-from tests.lab import doubles, projects
+from tests.lab import api_server, doubles, projects
 from tests.lab import gitea as real_gitea
 from tests.lab.bot import Bot
 from tests.lab.charts import Charts, Slack
@@ -20,7 +20,7 @@ settings.load_profile("seeded")
 os.environ |= {"GIT_CONFIG_GLOBAL": os.devnull, "NO_PROXY": "127.0.0.1,localhost"}
 
 
-LAB_FIXTURES = {"bot", "charts", "gitea", "helm", "project"}
+LAB_FIXTURES = {"bot", "charts", "gitea", "helm", "kubernetes", "project"}
 
 
 def pytest_collection_modifyitems(items):
@@ -82,6 +82,12 @@ def helm(tmp_path, monkeypatch):
 @pytest.fixture(scope="session")
 def gitea():
     with real_gitea.running(tool("gitea"), free_port()) as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def kubernetes(tmp_path_factory):
+    with api_server.running(tmp_path_factory.mktemp("kubernetes")) as server:
         yield server
 
 

@@ -34,6 +34,15 @@ def chart_archive(name, version, files=None, **metadata):
     return tgz({f"{name}/{path}": content for path, content in {"Chart.yaml": chart, **(files or {})}.items()})
 
 
+def reading(key):
+    """The files of a chart that prints one value. `IGNORING` is the same chart without that value."""
+    template = f"apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: web}}\ndata: {{size: '{{{{ .Values.{key} }}}}'}}"
+    return {"values.yaml": f"{key}: 1", "templates/map.yaml": template}
+
+
+IGNORING = {"templates/map.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: web}\ndata: {size: '1'}"}
+
+
 def _descriptor(kind, data):
     return {"mediaType": f"application/vnd.cncf.helm.{kind}", "digest": sha256(data), "size": len(data)}
 

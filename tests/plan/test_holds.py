@@ -80,6 +80,9 @@ EFFECTS = {
     "channel": Effect("ops", shows=lambda proposal: proposal.channel == "ops"),
     "changelog": Effect("https://notes.invalid"),
     "kubernetes_version": Effect("1.33"),
+    "api_versions": Effect(("example.com/v1",)),
+    "accept": Effect(("major",)),
+    "repair": Effect(True),
 }
 
 

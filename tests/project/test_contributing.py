@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from tests.lab.charts import chart_archive
+from tests.lab.charts import IGNORING, chart_archive, reading
 from tests.lab.manifests import manifest
 from tests.lab.server import Server
 from tests.lab.tools import ROOT, lay_out
@@ -80,7 +80,7 @@ def test_a_source_gives_dates_and_archives_under_a_signed_url(extended, repo, bo
 
 
 def test_an_object_is_followed_through_an_overlay_and_its_values_are_reviewed(extended, repo, bot, charts):
-    charts.publish("web", "1.0.0", "1.0.1", files={"values.yaml": "replicas: 1"}).publish("web", "1.1.0")
+    charts.publish("web", "1.0.0", "1.0.1", files=reading("replicas")).publish("web", "1.1.0", files=IGNORING)
     spec = {"chart": "web", "repository": charts.repo, "version": "1.0.0", "values": {"replicas": 3}}
     files = {
         "base/web.yaml": manifest("example.com/v1", "Addon", "web", spec=spec),

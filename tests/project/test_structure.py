@@ -5,17 +5,17 @@ from collections import Counter
 from string import Formatter
 
 import pytest
-from updatebot.review.findings import FindingCode
 
 from tests.lab.tools import ROOT
+from updatebot.model.findings import FindingCode
 from updatebot.model.holds import HoldCode
 from updatebot.model.skips import CannotTell, NotOurs
 
 PACKAGE = ROOT / "updatebot"
 MODULES = {path.relative_to(PACKAGE): ast.parse(path.read_text()) for path in PACKAGE.rglob("*.py")}
 WORDS = {
-    **{f"{type(code).__name__}.{code.name}": code.value for code in (*NotOurs, *CannotTell, *FindingCode)},
-    **{f"HoldCode.{code.name}": code.words for code in HoldCode},
+    **{f"{type(code).__name__}.{code.name}": code.value for code in (*NotOurs, *CannotTell)},
+    **{f"{type(code).__name__}.{code.name}": code.words for code in (*HoldCode, *FindingCode)},
 }
 
 

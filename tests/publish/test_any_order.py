@@ -11,13 +11,14 @@ from typing import NamedTuple
 
 import pytest
 
+from tests.lab.charts import IGNORING, reading
 from tests.lab.manifests import release, source
 from tests.lab.tools import run
 
 CHARTS = ("db", "web")
 ROUNDS = 8
 MOST_ROUNDS = 25
-SOUND = {"values.yaml": "replicas: 1"}  # A version without this breaks a release that sets it.
+SOUND = reading("replicas")  # A version that is `IGNORING` it breaks a release that sets it.
 # Each addition to the policy, with the charts whose minors it then lets merge.
 RULES = {
     "": CHARTS,
@@ -122,7 +123,7 @@ class World:
         major = numbers(self.history[chart][-1]).major + majors
         taken = [numbers(each).minor for each in self.charts.entries[chart] if numbers(each).major == major]
         version = f"{major}.{max(taken, default=-1) + 1}.0"
-        self.charts.publish(chart, version, files=None if breaks else SOUND)
+        self.charts.publish(chart, version, files=IGNORING if breaks else SOUND)
         if breaks:
             self.breaking.add((chart, version))
         return version

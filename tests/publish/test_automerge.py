@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from tests.lab.charts import IGNORING, reading
 from tests.lab.manifests import flux, flux_kustomization, helmfile, manifest, release, source
 from tests.lab.server import Server
 from tests.lab.tools import git, lay_out
@@ -100,7 +101,7 @@ def test_a_branch_that_has_another_of_ours_merged_into_it_is_a_persons(ready, bo
     ],
 )
 def test_it_needs_a_complete_review_without_findings(on_disk, bot, charts, spec, words):
-    charts.publish("web", "1.0.0", files={"values.yaml": "replicas: 1"}).publish("web", "1.0.1")
+    charts.publish("web", "1.0.0", files=reading("replicas")).publish("web", "1.0.1", files=IGNORING)
     on_disk.push({"web.yaml": source(charts.repo) + release("web", "1.0.0", **spec)})
     bot.config["policy"] = MERGING
     bot.run()
@@ -111,7 +112,7 @@ def test_it_needs_a_complete_review_without_findings(on_disk, bot, charts, spec,
     ("name", "is_named"), [("web-{{name}}", True), ("web", False)], ids=["named apart", "named alike"]
 )
 def test_releases_that_differ_only_in_their_values_are_each_reviewed(on_disk, bot, charts, name, is_named):
-    charts.publish("web", "1.0.0", files={"values.yaml": "replicas: 1"}).publish("web", "1.1.0")
+    charts.publish("web", "1.0.0", files=reading("replicas")).publish("web", "1.1.0", files=IGNORING)
     helm = {"releaseName": "web", "values": "{{values}}"}
     chart = {"repoURL": charts.repo, "chart": "web", "targetRevision": "1.0.0", "helm": helm}
     elements = [{"name": "first", "values": "{}"}, {"name": "last", "values": "replicas: 9"}]

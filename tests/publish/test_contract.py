@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.lab.charts import IGNORING, reading
 from tests.lab.manifests import flux, release, source
 from tests.lab.projects import OnDisk
 from tests.lab.tools import git, lay_out
@@ -208,7 +209,7 @@ def test_changed_edits_and_conflicts_rebuild_the_same_pull_request(project, pull
 
 
 def test_new_values_edit_the_description_without_a_push(project, charts, bot):
-    charts.publish("web", "1.0.0", files={"values.yaml": "replicas: 1"}).publish("web", "1.1.0")
+    charts.publish("web", "1.0.0", files=reading("replicas")).publish("web", "1.1.0", files=IGNORING)
     project.push(flux(charts.repo, web="1.0.0"))
     bot.run()
     head = project.pull().head

@@ -72,7 +72,11 @@ CASES = {
         {},
         {"values.yaml": VALUES.replace("replicaCount", "replicas"), **deployment("replicaCount", "replicas")},
         "breaks",
-        ["We set `replicaCount`, which the new chart no longer has; it is probably `replicas`", "-  replicas: 2"],
+        [
+            "We set `replicaCount`, which the old chart used and the new one ignores",
+            "+    replicas: 2",
+            "-  replicas: 2",
+        ],
     ),
     "schema": Case({}, schema(replicaCount={"type": "string"}), "breaks", ["schema refuses `replicaCount`"]),
     "too-new": Case({}, {"kubeVersion": ">=1.31.0-0"}, "breaks", ["needs Kubernetes `>=1.31.0-0`", "we run `1.30`"]),
@@ -142,7 +146,7 @@ def test_each_finding_reaches_the_pull_request_and_a_harmless_upgrade_has_none(o
         assert body.startswith(headlines[case.verdict]), body
         for words in case.words:
             assert words in body, body
-        for noise in ("planted", on_gitea.token, "podLabels", "+    rollme"):
+        for noise in ("planted", on_gitea.token, "`podLabels", "+    rollme"):
             assert noise not in body, body
     assert "not checked" not in pulls["harmless"].body.lower()
     for mark in "🔴🟡🟢":
@@ -158,10 +162,10 @@ def test_each_environment_is_checked_with_its_own_values_and_equal_diffs_are_mer
             "web", **{"values.yaml": values}
         )
     text = bot("review", lay_out(repo, files)).stdout
-    assert "it is probably `replicas` now. *(in `eu`, `us`)*" in text
+    assert "see the repair below. *(in `eu`, `us`)*" in text
     assert "**`dev`**\n\nNo change." in text
-    assert text.count("**`eu`, `us`**\n\n```diff") == 1
-    assert text.count("```diff") == 1
+    assert text.count("**`eu`, `us`**\n\n- `Deployment/web` +1 −1\n\n```diff") == 1
+    assert text.count("--- Deployment/web") == 1
     assert (
         "flux reconcile kustomization apps --with-source\nflux reconcile helmrelease web --with-source -n apps" in text
     )
@@ -184,7 +188,7 @@ def test_helmfile_is_rendered_from_the_scan_and_never_run(repo, bot, charts, hel
     text = bot("review", lay_out(repo, {"helmfile.yaml.gotmpl": helmfile(charts.repo, releases)}), cwd=repo).stdout
     assert "*(in `prod`)*" in text
     assert "-  replicas: 3" in text
-    assert "Values that we cannot read: extra" in text
+    assert "Stand-ins were tried for what is set from outside: `extra`" in text
     assert not (repo / "ran").exists()
 
 
@@ -192,7 +196,7 @@ def test_a_remote_schema_is_not_fetched(repo, bot, charts, helm):
     with Server() as elsewhere:
         publish(charts, "web", {}, schema(port={"$ref": f"{elsewhere.url}/port.json"}))
         text = bot("review", lay_out(repo, flux(charts.repo, web="1.0.0"))).stdout
-    assert "which is not fetched" in text
+    assert "is not fetched" in text
     assert elsewhere.requests == []
 
 

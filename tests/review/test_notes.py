@@ -149,6 +149,18 @@ def test_notes_are_read_from_gitea_by_the_oci_source_annotation(notes, tmp_path,
     assert chart_notes == BOTH
 
 
+@pytest.mark.parametrize("path", ["charts/web/UPGRADE.md", "charts/web/UPGRADING.md"])
+def test_an_upgrade_guide_is_read_from_the_charts_repository_though_the_notes_are_complete(
+    notes, tmp_path, gitea, path
+):
+    upstream = OnGitea(tmp_path, gitea)
+    upstream.push({path: "## From 1.1.x to 1.2.x\nDrain first.\n## From 0.9.x to 1.0.x\nLong ago."})
+    notes(files={"CHANGELOG.md": LOG}, sources=[f"{gitea.url}/{upstream.name}"])
+    assert "The chart has upgrade notes for `1.2.0`" in notes.text
+    assert "Drain first." in notes.text
+    assert "Long ago." not in notes.text
+
+
 @pytest.mark.parametrize(
     ("owner", "ours_is_private", "listed", "quoted"),
     [("acme", True, False, True), ("acme", False, False, False), ("hr", True, False, False), ("hr", False, True, True)],

@@ -56,8 +56,8 @@ def test_flux_values_stack_up_and_name_their_gaps(scanned):
     assert values.data["a"] is True
     assert values.data["b"] == 3
     assert values.data["image"] == {"tag": "z"}
-    assert values.gaps[0] == "values from the Secret keys"
-    assert values.gaps[1].startswith("c, set from outside")
+    assert [(gap.what, gap.where.file) for gap in values.gaps] == [("values from the Secret keys", "apps/all.yaml")]
+    assert [(doubt.path, doubt.where.file) for doubt in values.doubts] == [(("c",), "apps/all.yaml")]
 
 
 def test_argo_cd_values_stack_up(scanned):

@@ -24,16 +24,18 @@ _MAX_SCHEMA_DEPTH = 8
 class ChartNames:
     def __init__(self, chart: Chart) -> None:
         self._chart = chart
-        self._libraries = [ChartNames(each) for each in chart.subcharts.values() if each.field("type") == "library"]
+        self._libraries = {
+            key: ChartNames(each) for key, each in chart.subcharts.items() if each.field("type") == "library"
+        }
         self._subcharts = {
             key: ChartNames(each) for key, each in chart.subcharts.items() if each.field("type") != "library"
         }
 
     @cached_property
     def defaults(self) -> dict[str, Any]:
-        """A library chart's templates mostly merge its defaults in at the top, so those stand there too."""
-        found = self._chart.defaults
-        for library in self._libraries:
+        """A library chart's templates mostly merge its defaults in at the top, so those stand there."""
+        found = {key: value for key, value in self._chart.defaults.items() if key not in self._libraries}
+        for library in self._libraries.values():
             found = coalesce(library.defaults, found, null_deletes=False)
         return found
 
@@ -46,7 +48,7 @@ class ChartNames:
             found.setdefault(path, None)
         for key, subchart in self._subcharts.items():
             found |= {(key, *path): example for path, example in subchart.keys.items()}
-        of_libraries = [each for library in self._libraries for each in library.keys.items()]
+        of_libraries = [each for library in self._libraries.values() for each in library.keys.items()]
         for path, example in (*of_libraries, *self._in_schema(), *keys_of(self.defaults)):
             if example is not None or path not in found:
                 found[path] = example
@@ -55,7 +57,7 @@ class ChartNames:
     @cached_property
     def actions(self) -> list[str]:
         """What stands between the braces in its templates, and in those of every chart in it."""
-        below = (*self._libraries, *self._subcharts.values())
+        below = (*self._libraries.values(), *self._subcharts.values())
         return [*self._own_actions, *(action for each in below for action in each.actions)]
 
     @cached_property

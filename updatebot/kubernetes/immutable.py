@@ -55,6 +55,9 @@ def refusals(before: Mapping[str, Any], after: Mapping[str, Any]) -> Iterator[Re
             is_unknown = was is None and path in _FILLED_IN_BY_THE_CLUSTER
             may_be_gone = value_at(old, ["spec", "ttlSecondsAfterFinished"]) is not None
             yield Refusal(path, certain=not (is_unknown or may_be_gone))
+    is_headless = kind == "Service" and value_at(old, ["spec", "clusterIP"]) == "None"
+    if is_headless and value_at(new, ["spec", "type"]) in ("NodePort", "LoadBalancer"):
+        yield Refusal("spec.clusterIP")  # Those types need an address.
     if kind == "PersistentVolumeClaim" and _shrinks(value_at(before, _STORAGE), value_at(after, _STORAGE)):
         yield Refusal(".".join(_STORAGE))
 

@@ -15,7 +15,7 @@ Fact = str | int | Version | tuple[str, ...]
 _EXPECTED = "so the publisher expects it to break something."
 _SET_VERSION = "; set `kubernetes_version` in the policy to have that checked."
 _STALE_CRDS = "Helm will not upgrade the CRDs in `crds/` ({names:code}); "
-_LOST = "We set {paths:code}, which had an effect and has none on the new chart."
+_LOST = "We set {paths:code}, which the old chart used and the new one ignores."
 _FAILS = "The new chart fails to render with our values"
 
 
@@ -83,13 +83,14 @@ class FindingCode(Enum):
 
     VALUE_LOST = "value-lost", _LOST + " No render has proven a repair."
     VALUE_LOST_AMBIGUOUS = "value-lost", _LOST + " More than one key could take its place, so there is no repair."
-    VALUE_MOVED = "value-lost", _LOST + " It is {new:code} now; see the repair below."
+    VALUE_MOVED = "value-lost", _LOST + " It reads {new:code} instead; see the repair below."
     VALUE_UNTRIED = (
         "value-lost",
-        "We set {paths:code}, which had an effect and which the new chart does not name. No render can tell more.",
+        "We set {paths:code}, which the old chart used and the new one does not name. No render can tell more.",
     )
     VALUE_RETYPED = "value-type", "{path:code} is now {new}, and ours is {old}, which no longer renders as it did."
-    VALUE_IDLE = "value-unused", "The new chart no longer has {paths:code}. Nothing changes by that, and it can go."
+    VALUE_MISTYPED = "value-type", "{path:code} is now {new}, and ours is {old}. With another value, that would fail."
+    VALUE_IDLE = "value-unused", "The new chart no longer has {paths:code}. That makes no difference to our render."
     REPAIRED = "repaired", "A repair changes our {path:code}; see below."
     DEFAULT_FLIPPED = (
         "default-flipped",
@@ -131,6 +132,10 @@ class FindingCode(Enum):
     FIELD_RETYPED = "field-type", "{path:code} in {name:code} was {old} and is now {new}."
     FIELD_NOT_A_STRING = "field-type", "{path:code} in {name:code} is {new}, where Kubernetes takes only a string."
     IMAGE_MALFORMED = "image-malformed", "{name:code} gets the image {image:code}, which {fault}."
+    IMAGE_RESHAPED = (
+        "image-malformed",
+        "{name:code} gets the image {image:code} in place of {old:code}, though we set that part of it.",
+    )
     RESOURCE_REFUSED = "resource-invalid", "{name:code} does not fit its CRD at {path:code}: {error}."
     RESOURCE_UNCHECKED = "resource-unchecked", "Custom resources against their CRDs: {error}."
 

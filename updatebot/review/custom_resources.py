@@ -12,6 +12,7 @@ from updatebot.helm.manifest import Manifest
 from updatebot.kubernetes.crds import group_kind, served_schemas
 from updatebot.model.apis import GroupKind
 from updatebot.review.schemas import Violation, validate
+from updatebot.support.data import value_at, without
 
 _KEPT = (
     *("type", "enum", "pattern", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"),
@@ -28,8 +29,14 @@ class Installed(NamedTuple):
     crds: Mapping[GroupKind, Any]
 
 
+class Misfit(NamedTuple):
+    owner: RenderedId
+    violation: Violation
+    certain: bool
+
+
 class ResourceReport(NamedTuple):
-    refused: tuple[tuple[RenderedId, Violation], ...] = ()
+    refused: tuple[Misfit, ...] = ()
     fault: str = ""
     transient: bool = False
 
@@ -55,8 +62,14 @@ def check_resources(before: Installed, after: Installed, schemas: CrdSchemas) ->
     doubted = list(dict.fromkeys(owner for owner, _ in found if owner in old and old[owner].schema))
     earlier = dict(zip(doubted, validate([_case(old[owner], schemas) for owner in doubted], {}), strict=True))
     refused += [(owner, each) for owner, each in found if owner not in earlier or each not in earlier[owner].violations]
+    judged = tuple(Misfit(owner, each, _is_certain(each, new[owner])) for owner, each in refused)
     faulty = next((result for result in results if result.fault), None)
-    return ResourceReport(tuple(refused), faulty.fault, faulty.transient) if faulty else ResourceReport(tuple(refused))
+    return ResourceReport(judged, faulty.fault, faulty.transient) if faulty else ResourceReport(judged)
+
+
+def _is_certain(violation: Violation, resource: _Resource) -> bool:
+    """Server-side apply refuses a null or an unknown field, and an older helm has it dropped."""
+    return violation.keyword != "additionalProperties" and value_at(resource.item, violation.path) is not None
 
 
 def _was_served(resource: _Resource | None) -> bool:
@@ -78,7 +91,7 @@ def _resources(installed: Installed) -> dict[RenderedId, _Resource]:
 def _case(resource: _Resource, schemas: CrdSchemas) -> tuple[str, str, Any]:
     schema = _as_json_schema(schemas.unfolded(resource.schema))
     schema["properties"] = {**schema.get("properties", {}), "apiVersion": {}, "kind": {}, "metadata": {}}
-    return "crd.json", json.dumps({"$schema": _DRAFT_4, **schema}), _without_nulls(resource.item)
+    return "crd.json", json.dumps({"$schema": _DRAFT_4, **schema}), resource.item
 
 
 def _as_json_schema(schema: Any) -> dict[str, Any]:
@@ -90,6 +103,8 @@ def _as_json_schema(schema: Any) -> dict[str, Any]:
         result["items"] = _as_json_schema(schema["items"])
     if schema.get("x-kubernetes-int-or-string"):
         result["type"] = ["integer", "string"]
+    if (schema.get("nullable") or "default" in schema) and "type" in result:
+        return {"anyOf": [{"type": "null"}, _as_json_schema(without(schema, [("nullable",), ("default",)]))]}
     if "additionalProperties" in schema:
         result["additionalProperties"] = _as_json_schema(schema["additionalProperties"])
     properties = schema.get("properties")
@@ -101,9 +116,3 @@ def _as_json_schema(schema: Any) -> dict[str, Any]:
         if not schema.get("x-kubernetes-preserve-unknown-fields") and not schema.get("x-kubernetes-embedded-resource"):
             result.setdefault("additionalProperties", False)
     return result
-
-
-def _without_nulls(node: Any) -> Any:
-    if isinstance(node, dict):
-        return {key: _without_nulls(child) for key, child in node.items() if child is not None}
-    return [_without_nulls(item) for item in node] if isinstance(node, list) else node

@@ -17,14 +17,18 @@ from updatebot.review.experiments import stand_ins
 from updatebot.review.experiments.diagnosis import Diagnosis, diagnose
 from updatebot.review.experiments.sources import sources_of
 from updatebot.review.experiments.stand_ins import Choice
-from updatebot.review.field_faults import FieldFault, field_faults
+from updatebot.review.field_faults import FieldFault, type_faults
+from updatebot.review.image_faults import image_faults
 from updatebot.review.rendering.cluster import Setting, first_trial, settle
 from updatebot.review.rendering.renderer import ChartRenderer
 from updatebot.review.rendering.trial import Budget, BudgetSpent, Data, HelmBroke, Rendered, Trial
 from updatebot.review.repairs.search import Leads, RepairSearch
 from updatebot.review.schemas import ValuesSchema
-from updatebot.support.data import KeyPath, dotted, is_within
+from updatebot.support.data import KeyPath, dotted, is_within, walk
 from updatebot.support.errors import Unreadable
+
+# Any other complaint of a schema is about what the value says, and a repair must not get around that.
+_ABOUT_THE_KEY = ("type", "additionalProperties", "not")
 
 
 class Charts(NamedTuple):
@@ -63,6 +67,7 @@ def values_schema(comparison: Comparison, evidence: Evidence) -> ValuesSchema:
 class _Examination:
     def __init__(self, comparison: Comparison, charts: Charts, budget: Budget, leads: Leads | None) -> None:
         self._comparison = comparison
+        self._sides = comparison.before, comparison.after
         self._charts = charts
         self._leads = leads
         self._first_trial = first_trial(comparison, charts.old, charts.new, charts.repository.names, budget)
@@ -93,9 +98,7 @@ class _Examination:
             return self.unrendered(Rendering(new_failure=RenderFailure(str(error))))
 
     def _case(self, choice: Choice) -> Case:
-        before, after = (
-            stand_ins.filled(side.values, choice) for side in (self._comparison.before, self._comparison.after)
-        )
+        before, after = (stand_ins.filled(side.values, choice) for side in self._sides)
         setting = settle(self._first_trial, before, after)
         old, new = setting.trial.old.attempt(before), setting.trial.new.attempt(after)
         if isinstance(old, RenderFailure):
@@ -116,13 +119,14 @@ class _Examination:
                 case.evidence = self._with_outputs(case.evidence, setting, old, mended)
             diagnosis.steering += self._steering(setting.trial, before, after, choice, schema, diagnosis)
             faults = [_with_sources(fault, setting.trial, after) for fault in case.evidence.faults]
+            faults = [fault for fault in faults if fault.finding.made_from or not fault.only_if_ours]
             case.evidence = replace(case.evidence, faults=faults)
         except (BudgetSpent, HelmBroke) as error:
             diagnosis.interruption = error
         return replace(case, search=search)
 
     def _search(self, trial: Trial, values: Data, schema: ValuesSchema) -> RepairSearch:
-        refused = [each.path for each in self._schema.violations if each.path and each.keyword != "required"]
+        refused = [each.path for each in self._schema.violations if each.path and each.keyword in _ABOUT_THE_KEY]
         # A layer that we cannot read may be what gives a key its effect.
         may_drop = not self._comparison.after.values.may_have_more_keys
         return RepairSearch(trial, values, schema, refused_by_schema=refused, may_drop=may_drop, leads=self._leads)
@@ -135,7 +139,9 @@ class _Examination:
             *diagnosis.refused,
             *(each.path for each in schema.violations if each not in self._schema.violations),
         ]
-        refused = [path for path in choice if is_within(path, newly_refused)]
+        refused = [
+            path for path, each in choice.items() if not isinstance(each, bool) and is_within(path, newly_refused)
+        ]
         return [*refused, *stand_ins.steering(trial.old, before, choice), *stand_ins.steering(trial.new, after, choice)]
 
     def _with_outputs(self, evidence: Evidence, setting: Setting, old: Rendered, new: Rendered) -> Evidence:
@@ -156,7 +162,12 @@ class _Examination:
             upgrade_failure=setting.upgrade_failure,
             needed_apis=setting.needed_apis,
         )
-        faults = field_faults(rendering.before.differing, rendering.after.differing)
+        before, after = rendering.before.differing, rendering.after.differing
+        texts = [
+            {str(node) for _, node in walk(side.values.data) if isinstance(node, str | int | float)}
+            for side in self._sides
+        ]
+        faults = [*type_faults(before, after), *image_faults(before, after, ours=texts[0] & texts[1])]
         return replace(evidence, rendering=rendering, faults=faults, resources=self._resources(rendering))
 
     def _resources(self, rendering: Rendering) -> ResourceReport:

@@ -1,4 +1,4 @@
-"""Rendered fields that have become of the wrong type, and images that have become malformed."""
+"""Rendered fields that have become of the wrong type."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from updatebot.helm.fields import CONTAINER_LISTS, ITEM, FieldPath, RenderedId, nodes_of, shown_path
+from updatebot.helm.fields import ITEM, FieldPath, RenderedId, nodes_of, shown_path
 from updatebot.helm.manifest import Objects
 from updatebot.kubernetes.crds import CRD_KIND
 from updatebot.kubernetes.served import is_built_in
@@ -18,13 +18,6 @@ from updatebot.support.data import type_of
 _STRING_MAPS = ("labels", "annotations", "matchLabels", "nodeSelector")
 _QUANTITY_MAPS = ("requests", "limits", "hard", "default", "defaultRequest", "max", "min", "capacity", "overhead")
 _NUMBER_OR_STRING = re.compile(r"(?i)\w*port|max(Unavailable|Surge)|minAvailable|divisor|sizeLimit|\w*value")
-# The grammar of github.com/distribution/reference.
-_HOST = r"(?:[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)*|\[[0-9A-Fa-f:]+\])(?::\d+)?"
-_PART = r"[a-z0-9]++(?:(?:[._]|__|-++)[a-z0-9]++)*+"
-_IMAGE = re.compile(
-    rf"(?P<name>(?:{_HOST}/)?{_PART}(?:/{_PART})*)(?::(?P<tag>\w[\w.-]{{0,127}}))?(?:@[A-Za-z][\w+.-]*:[0-9a-fA-F]{{32,}})?"
-)
-_MAX_IMAGE = 512
 
 
 class FieldFault(NamedTuple):
@@ -32,17 +25,13 @@ class FieldFault(NamedTuple):
     owner: RenderedId
     path: FieldPath
     text: str
+    only_if_ours: bool = False  # It is a fault only if it is made from a value of ours.
 
 
-def field_faults(before: Objects, after: Objects) -> list[FieldFault]:
+def type_faults(before: Objects, after: Objects) -> list[FieldFault]:
     """What was wrong before too is not the upgrade's doing, or is our misreading."""
-    old_images = {text for item in before.values() for _, text in _images(item)}
-    found: list[FieldFault] = []
-    for owner, item in after.items():
-        if owner.kind != CRD_KIND:
-            found += _type_faults(owner, before.get(owner, {}), item)
-            found += _image_faults(owner, before.get(owner, {}), item, old_images)
-    return found
+    objects = ((owner, item) for owner, item in after.items() if owner.kind != CRD_KIND)
+    return [fault for owner, item in objects for fault in _type_faults(owner, before.get(owner, {}), item)]
 
 
 def _by_place(item: Any) -> dict[FieldPath, list[Any]]:
@@ -59,9 +48,10 @@ def _type_faults(owner: RenderedId, before: Any, after: Any) -> Iterator[FieldFa
     was = _by_place(before) if before.get("apiVersion") in (None, after.get("apiVersion")) else {}
     for path, nodes in _by_place(after).items():
         old_types = {type_of(node) for node in was.get(path, ())}
-        odd = next((node for node in nodes if type_of(node) not in old_types), None)
-        if odd is None or not path:
+        of_a_new_type = [node for node in nodes if type_of(node) not in old_types]
+        if not of_a_new_type or not path:
             continue
+        odd = next((node for node in of_a_new_type if not isinstance(node, str)), of_a_new_type[0])
         name, place, now = str(owner), shown_path(path), type_of(odd)
         if _takes_only_strings(owner, path, is_native=is_native):
             if not isinstance(odd, str):
@@ -92,36 +82,3 @@ def _takes_both(owner: RenderedId, path: FieldPath, types: set[str]) -> bool:
     )
     is_either = _NUMBER_OR_STRING.fullmatch(path[-1]) or not set(path[-2:-1]).isdisjoint(_QUANTITY_MAPS)
     return types == {"a number", "a string"} and bool(is_either) and not is_a_number_only
-
-
-def _images(item: Any) -> Iterator[tuple[FieldPath, str]]:
-    for path, node in nodes_of(item):
-        is_a_container = len(path) > 1 and path[-2] in CONTAINER_LISTS
-        if isinstance(node, dict) and "image" in node and (is_a_container or isinstance(node["image"], str)):
-            yield (*path, "image"), str(node["image"] or "")
-
-
-def _image_faults(owner: RenderedId, before: Any, after: Any, old_images: set[str]) -> Iterator[FieldFault]:
-    was = dict(_images(before))
-    for path, text in _images(after):
-        # Elsewhere than in a container, `image` may mean anything.
-        is_an_image = _parsed(was[path]) if path in was else len(path) > 2 and path[-3] in CONTAINER_LISTS
-        fault = _image_fault(text, old_images) if is_an_image and text not in (*old_images, RANDOM) else ""
-        if fault:
-            finding = Finding.of(FindingCode.IMAGE_MALFORMED, "breaks", name=str(owner), image=text, fault=fault)
-            yield FieldFault(finding, owner, path, text)
-
-
-def _parsed(image: str) -> re.Match[str] | None:
-    return _IMAGE.fullmatch(image) if len(image) <= _MAX_IMAGE else None
-
-
-def _image_fault(text: str, old_images: set[str]) -> str:
-    image = _parsed(text)
-    if not image:
-        return "is no valid reference"
-    old_names = {old["name"] for old in map(_parsed, old_images) if old}
-    with_registry = (name for name in old_names if re.match(r"[^/]*[.:][^/]*/", name))
-    if image["name"] not in old_names and any(image["name"].endswith(f"/{name}") for name in with_registry):
-        return "has a second registry before the one that it had"
-    return "has the v of its tag twice" if re.match(r"vv\d", image["tag"] or "") else ""

@@ -84,6 +84,10 @@ class Masks:
     def text(self, text: str) -> str:
         return _Masking(self._ours).text(text)
 
+    def prose(self, text: str) -> str:
+        """Only ours, as the word after `password:` in a message is no password."""
+        return self._ours.sub(_MASKED, text)
+
     def pair(self, before: Any, after: Any) -> tuple[Any, Any]:
         """Two forms of an object. The second says where it has a secret that the first has not."""
         first = _Masking(self._ours)
@@ -119,12 +123,19 @@ class _Masking:
 
     def _node(self, node: Any) -> Any:
         if isinstance(node, dict):
-            return {key: self._entry(node, key, child) for key, child in node.items()}
+            return {self._key(key): self._entry(node, key, child) for key, child in node.items()}
         if isinstance(node, list):
             return [self._node(item) for item in node]
         if isinstance(node, str):
             return self.text(node)
         return self._mask(str(node)) if self._ours.fullmatch(str(node)) else node
+
+    def _key(self, key: str) -> str:
+        """It may be a secret too. It is numbered, so that two stay two."""
+        if not self._ours.fullmatch(key) or _SECRET_KEY.search(key):
+            return key
+        self.seen.add(key)
+        return f"{_MASKED} {len(self.seen)}"
 
     def _entry(self, parent: Any, key: str, child: Any) -> Any:
         is_secret = is_secret_path((key,)) or _is_secret_variable(parent, key)

@@ -10,7 +10,7 @@ from updatebot.model.changes import Comparison
 from updatebot.model.findings import Finding, FindingCode
 from updatebot.review.evidence import Evidence
 from updatebot.review.experiments.flips import overrides
-from updatebot.review.secrets import is_secret_path
+from updatebot.review.secrets import Masks, is_secret_path
 from updatebot.support.data import dotted, has_path, keys_of, value_at
 
 _MAX_DEFAULTS = 30
@@ -41,5 +41,6 @@ def check(comparison: Comparison, evidence: Evidence) -> Iterator[Finding]:
 
 
 def _shown(value: Any) -> str:
-    text = json.dumps(value, ensure_ascii=False)
+    _, masked = Masks([]).pair(None, value)
+    text = json.dumps(masked, ensure_ascii=False)
     return text if len(text) <= 80 else text[:79] + "…"

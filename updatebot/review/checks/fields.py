@@ -18,7 +18,6 @@ def check(comparison: Comparison, evidence: Evidence) -> Iterator[Finding]:
     refused, fault, transient = evidence.resources
     if fault:
         yield replace(Finding.of(FindingCode.RESOURCE_UNCHECKED, "unchecked", error=fault), transient=transient)
-    for owner, (path, keyword, error) in refused[:_MAX_ERRORS]:
-        # Server-side apply refuses an unknown field, and an older helm has it dropped.
-        severity: Severity = "look" if keyword == "additionalProperties" else "breaks"
+    for owner, (path, _, error), certain in refused[:_MAX_ERRORS]:
+        severity: Severity = "breaks" if certain else "look"
         yield Finding.of(FindingCode.RESOURCE_REFUSED, severity, name=str(owner), path=dotted(path) or ".", error=error)

@@ -17,7 +17,10 @@ def check(comparison: Comparison, evidence: Evidence) -> Iterator[Finding]:
     violations, fault, transient = evidence.schema
     if fault:
         yield replace(Finding.of(FindingCode.SCHEMA_UNUSABLE, "unchecked", error=fault), transient=transient)
-    for path, keyword, error in violations[:_MAX_ERRORS]:
+    # Of a value with the wrong type, the schema's other complaints follow.
+    mistyped = {each.path for each in violations if each.keyword == "type"}
+    telling = [each for each in violations if each.keyword == "type" or each.path not in mistyped]
+    for path, keyword, error in telling[:_MAX_ERRORS]:
         may_be_unread = keyword == "required" and comparison.after.values.may_have_more_keys
         severity: Severity = "look" if may_be_unread else "breaks"
         if path:

@@ -23,8 +23,9 @@ def check(comparison: Comparison, evidence: Evidence) -> Iterator[Finding]:
     yield from (_lost(unit, paths, diagnosis) for unit, paths in groups.items())
     if diagnosis.untried:
         yield Finding.of(FindingCode.VALUE_UNTRIED, "look", paths=_dotted(diagnosis.untried))
-    for path, ours, now in diagnosis.retyped:
-        yield Finding.of(FindingCode.VALUE_RETYPED, "breaks", path=dotted(path), old=ours, new=now)
+    for path, ours, now, harm in diagnosis.retyped:
+        code = FindingCode.VALUE_RETYPED if harm else FindingCode.VALUE_MISTYPED
+        yield Finding.of(code, "breaks" if harm is Harm.ALL else "look", path=dotted(path), old=ours, new=now)
     if idle := [path for path, harm in diagnosis.ignored.items() if not harm and not is_within(path, repaired)]:
         yield Finding.of(FindingCode.VALUE_IDLE, "info", paths=_dotted(idle))
 

@@ -39,11 +39,12 @@ def ignores(subject: Subject, values: Data, paths: Sequence[KeyPath]) -> bool:
     """Leaving a value out is not enough to tell, as it may equal the default."""
     base = subject.render(values)
     assert base, "only values that render are experimented on"
-    for contrast in (without(values, paths), with_others(values, paths)):
-        rendered = subject.render(contrast)
-        if not rendered or delta(base, rendered):
-            return False
-    return True
+    left_out = subject.render(without(values, paths))
+    if not left_out or delta(base, left_out):
+        return False
+    changed = subject.render(with_others(values, paths))
+    # A chart may refuse a key that it has given up, but only while that is switched on.
+    return not delta(base, changed) if changed else len(paths) == 1
 
 
 def is_unnamed_now(path: KeyPath, old: ChartNames, new: ChartNames) -> bool:

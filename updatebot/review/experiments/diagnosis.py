@@ -52,10 +52,12 @@ def _when_it_renders(found: Diagnosis, trial: Trial, before: Data, after: Data, 
     faulty = [*found.refused, *search.refused_by_schema]
     if trial.old.render(rest_before):
         effects = Effects(trial, rest_before, rest_after)
-        found.ignored = effects.ignored()
-        found.retyped = effects.retyped(skip=[*found.ignored, *found.refused])
-        found.flips = flips(trial, rest_before, rest_after, effects.change)
-    faulty += [each.path for each in found.retyped]
+        found.retyped = effects.retyped()
+        found.ignored.update(effects.ignored(skip=[each.path for each in found.retyped]))
+        found.flips = flips(trial, rest_before, rest_after, effects.change, any_lost=any(found.ignored.values()))
+    # One that does no harm today is repaired only along with one that does.
+    if faulty or any(each.harm for each in found.retyped):
+        faulty += [each.path for each in found.retyped]
     search.repair(_units(trial, rest_after, after, found, faulty))
 
 
@@ -77,7 +79,7 @@ def _when_nothing_renders(found: Diagnosis, trial: Trial, before: Data, after: D
     mended = repaired(after, search.proven)
     found.ignored = {path: Harm.ALL for path in found.untried if is_within(path, moved)}
     found.untried = []
-    found.ignored |= Effects(trial, before, mended).ignored(skip=moved)
+    found.ignored.update(Effects(trial, before, mended).ignored(skip=moved))
     lost = [path for path, harm in found.ignored.items() if harm and path not in unnamed]
     search.repair(list(_highest(after, lost, lost)))
 

@@ -31,7 +31,7 @@ def overrides(ours: Any, path: KeyPath) -> bool:
     return True
 
 
-def flips(trial: Trial, before: Data, after: Data, change: Delta) -> list[Flip]:
+def flips(trial: Trial, before: Data, after: Data, change: Delta, *, any_lost: bool) -> list[Flip]:
     """Each is proven by a render in which setting it the other way undoes a part of `change`."""
     old, new = trial.old.render(before), trial.new.render(after)
     assert old and new
@@ -58,6 +58,7 @@ def flips(trial: Trial, before: Data, after: Data, change: Delta) -> list[Flip]:
         return [Flip(path, switches[path], is_new, tuple(sorted(each))) for path, each in owners.items() if each]
 
     found = proven(flipped, change.fields, is_new=False) if change else []
-    if change.gone and len(added) <= _MAX_NEW_SWITCHES:
+    # A new switch is most often the new name of one that is lost, which says so already.
+    if change.gone and not any_lost and len(added) <= _MAX_NEW_SWITCHES:
         found += proven(added, change.gone, is_new=True)
     return found

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -29,6 +29,7 @@ class Retyped(NamedTuple):
     path: KeyPath
     ours: str
     now: str
+    harm: Harm
 
 
 class Effects:
@@ -44,34 +45,48 @@ class Effects:
         self.change = self._without_app_version(delta(old, new))
         self._ours = [path for path in leaves(before) if has_path(after, path)]
 
-    def ignored(self, skip: Sequence[KeyPath] = ()) -> dict[KeyPath, Harm]:
-        """Of the values that the new chart ignores, those that did something or that the old chart named."""
+    def ignored(self, skip: Sequence[KeyPath] = ()) -> Iterator[tuple[KeyPath, Harm]]:
+        """Of the values that the new chart ignores, those that did something or that the old chart named.
+
+        They come one by one, so that a spent budget loses none. One may come again, with more harm.
+        """
         old, new = self._trial
         ours = [path for path in self._ours if not is_within(path, skip) and not self._is_the_new_default(path)]
+        for path in self._unread([path for path in ours if is_unnamed_now(path, old.names, new.names)]):
+            harm = self._harm(path, ())
+            yield path, harm
+            if harm:
+                ours.remove(path)
         # A value that hides something may do so only while another switches its surroundings on.
         making = [path for path in ours if value_at(self._before, path)]
         hiding = [path for path in ours if not value_at(self._before, path)]
-        implicated: dict[KeyPath, Sequence[KeyPath]] = {}
-        if self.change:
-            implicated = self._implicated(making) | self._implicated(hiding)
-        unnamed = [path for path in ours if is_unnamed_now(path, old.names, new.names)]
-        suspects = [path for path in ours if path in implicated or path in unnamed]
-        read = narrow(suspects, lambda part: not ignores(new, self._after, part))
-        harms = {path: self._harm(path, implicated.get(path, ())) for path in suspects if path not in read}
-        return {path: harm for path, harm in harms.items() if harm or path in unnamed}
+        for part in (making, hiding) if self.change else ():
+            implicated = self._implicated(part)
+            for path in self._unread(list(implicated)):
+                if harm := self._harm(path, implicated[path]):
+                    yield path, harm
 
-    def retyped(self, skip: Sequence[KeyPath]) -> list[Retyped]:
-        """Those for which the new chart has another type, and which no longer render as they did."""
+    def _unread(self, paths: Sequence[KeyPath]) -> list[KeyPath]:
+        read = narrow(paths, lambda part: not ignores(self._trial.new, self._after, part))
+        return [path for path in paths if path not in read]
+
+    def retyped(self) -> list[Retyped]:
+        """Those for which the new chart has another type. One without harm would fail with any other value."""
         old, new = self._trial
         found: list[Retyped] = []
         for path, value in keys_of(self._after):
             ours, was, now = type_of(value), type_of(old.names.keys.get(path)), type_of(new.names.keys.get(path))
             is_suspect = now not in (ours, was, "null") and value is not None and has_path(self._before, path)
-            is_known = is_within(path, skip) or any(is_within(each, [path]) for each in skip)
-            if is_suspect and not is_known and self._harm(path, ()) is Harm.ALL:
-                found.append(Retyped(path, ours, now))
-                skip = [*skip, path]
+            if is_suspect and not is_within(path, [each.path for each in found]):
+                harm = self._harm(path, ())
+                if harm or self._now_fails_with_another(path):
+                    found.append(Retyped(path, ours, now, harm))
         return found
+
+    def _now_fails_with_another(self, path: KeyPath) -> bool:
+        old, new = self._trial
+        others = [with_others(each, leaves(each, path)) for each in (self._before, self._after)]
+        return not new.render(others[1]) and bool(old.render(others[0]))
 
     def _is_the_new_default(self, path: KeyPath) -> bool:
         defaults = self._trial.new.names.defaults

@@ -19,6 +19,7 @@ from updatebot.sources.lookups import Lookups
 from updatebot.support.errors import FetchError
 
 _CHANGELOG = re.compile(r"(?i)(change-?log|changes|history|release[-_]?notes)(\.md|\.markdown|\.txt)?")
+_GUIDE = re.compile(r"(?i)upgrad(e|ing)\.md")
 _CHART_HOMES = (
     "charts",
     "",
@@ -47,6 +48,9 @@ class NoteSearch:
         self._app_version = evidence.new.field("appVersion")
         self._app = NoteRange(evidence.old.field("appVersion"), self._app_version, [self._app_version])
         self._wants_app = self._app.wants(self._app_version)
+        # Forges allow few requests without a token, so a patch whose notes are known is not worth one.
+        has_guide = self._chart is not None and any(map(_GUIDE.fullmatch, self._chart.files))
+        self._wants_guide = not has_guide and upgrade.old.numbers[:2] != upgrade.new.numbers[:2]
 
     def run(self) -> Notes:
         looked_in: list[InChart | Visit] = []
@@ -60,7 +64,7 @@ class NoteSearch:
             self._own.add(Note(details.version, text, "artifacthub.io/changes", self._link(details)))
         looked_in.append(InChart.ANNOTATION)
         for url in self._upstream_urls()[:_MAX_SOURCES]:
-            if not self._own.is_complete or (self._wants_app and not self._app.is_complete):
+            if not self._own.is_complete or self._wants_guide or (self._wants_app and not self._app.is_complete):
                 looked_in.append(self._visit(url, named_by_rule=False))
         return Notes(self._own.newest_first(), self._app.newest_first(), looked_in)
 
@@ -97,7 +101,7 @@ class NoteSearch:
             self._own.add_file(upstream.read(path), self._name, "changelog", upstream.link(path))
             return
         folder = path if named_by_rule and path else self._chart_folder(upstream, path)
-        if folder and not self._own.is_complete:
+        if folder:
             self._read_folder(upstream, folder, self._own)
         unnamed = self._own if named_by_rule or folder == "" else self._owner_of_unnamed_notes(upstream)
         if unnamed:
@@ -127,7 +131,12 @@ class NoteSearch:
         return None
 
     def _read_folder(self, upstream: Upstream, folder: str, notes: NoteRange) -> None:
-        for name in upstream.names(folder):
+        names = upstream.names(folder)
+        for name in filter(_GUIDE.fullmatch, names if notes is self._own else ()):
+            path = f"{folder}/{name}".lstrip("/")
+            notes.add_file(upstream.read(path), self._name, path, upstream.link(path))
+            self._wants_guide = False
+        for name in names:
             if notes is self._own and notes.is_complete:
                 break
             if not _CHANGELOG.fullmatch(name.removesuffix("s") if name.lower() == "changelogs" else name):

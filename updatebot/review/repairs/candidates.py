@@ -9,42 +9,53 @@ from typing import Any
 
 from updatebot.helm.names import ChartNames
 from updatebot.model.repairs import Repair, Reshape
-from updatebot.support.data import KeyPath, type_of
+from updatebot.support.data import KeyPath, keys_of, type_of
 
 _DOTTED = re.compile(r"(?<![\w/.])\.?(?:Values\.)?([A-Za-z_]\w*(?:\.[A-Za-z_]\w*)*)")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
-_MAX_CANDIDATES = 160
-_MAX_FOR_A_SWITCH = 40  # Switches hide each other, so few can share a render.
+_MAX_CANDIDATES = 48
+_MAX_FOR_A_SWITCH = 24  # Switches hide each other, so few can share a render.
 
 
 def candidates(path: KeyPath, value: Any, old: ChartNames, new: ChartNames, hints: str) -> list[Repair]:
     """`hints` are the new chart's error message and upgrade notes."""
     hinted = {tuple(name.split(".")) for name in _DOTTED.findall(hints)}
-    keys = dict.fromkeys(_near(path, old, new, hinted))
-    if all(isinstance(key, str) for key in path):  # A key in a list item stays in that item.
-        keys |= dict.fromkeys(name for name in sorted(hinted) if len(name) > 1 and name[:1] in new.keys)
-        keys |= dict(_like_a_sibling(path, old, new))
-        added_maps = (key for key, example in new.keys.items() if isinstance(example, dict) and key not in old.keys)
-        keys |= dict.fromkeys((*key, path[-1]) for key in added_maps)
-        keys |= new.keys
-    keys.setdefault(path, None)
+    keys = _keys(path, old, new, hinted)
+    if isinstance(value, dict) and isinstance(new.keys.get(path), dict):
+        # The chart still has this map, so as a whole it can only have gone one level down.
+        keys = {key: example for key, example in keys.items() if key[:-1] == path}
 
     def likelihood(repair: Repair) -> float:
         key = repair.new or ()
         score = 3 * _likeness(path[-1:], key[-1:]) + 2 * _likeness(path, key)
-        score += 2 * (key in new.keys and key not in old.keys) + (key in new.keys) + (key in hinted)
-        score += key[: len(path) - 1] == path[:-1]
+        if key in new.keys:
+            score += 2 if key in old.keys else 4
+        score += 2 * (key in hinted) + 2 * (key[: len(path) - 1] == path[:-1])
         if isinstance(value, dict) and isinstance(example := keys[key], dict):
-            score += 3 * len(value.keys() & example.keys()) / max(len(value), 1)
+            score += 4 * len(value.keys() & example.keys()) / max(len(value), 1)
         return score - (repair.reshape is not Reshape.AS_IT_IS)
 
     found = [
         Repair(path, key, reshape)
         for key, example in keys.items()
         for reshape in _reshapes(value, example, in_place=key == path)
+        if example is not None or not isinstance(value, dict | list) or _likeness(path, key[-1:])
     ]
     found.sort(key=likelihood, reverse=True)
     return found[: _MAX_FOR_A_SWITCH if isinstance(value, bool) else _MAX_CANDIDATES]
+
+
+def _keys(path: KeyPath, old: ChartNames, new: ChartNames, hinted: set[tuple[str, ...]]) -> dict[KeyPath, Any]:
+    """Each with a value of its type, where that is known."""
+    keys: dict[KeyPath, Any] = dict.fromkeys([path, *_near(path, old, new, hinted)])
+    if any(isinstance(key, int) for key in path):  # A key in a list item stays in that item.
+        return keys
+    keys |= dict.fromkeys(name for name in sorted(hinted) if len(name) > 1 and name[:-1] in new.keys)
+    keys |= _like_a_sibling(path, old, new)
+    # A new map that is empty by default may take any key.
+    free_maps = (key for key, example in keys_of(new.defaults) if example == {} and key not in old.keys)
+    keys |= dict.fromkeys((*key, path[-1]) for key in free_maps)
+    return keys | new.keys
 
 
 def _near(path: KeyPath, old: ChartNames, new: ChartNames, hinted: set[tuple[str, ...]]) -> Iterator[KeyPath]:

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import contextlib
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 from updatebot.helm.fields import Field
 from updatebot.helm.template import RenderFailure
 from updatebot.model.repairs import Repair, placed
-from updatebot.review.experiments.halving import narrow
+from updatebot.review.experiments.halving import halves
 from updatebot.review.rendering.delta import Delta
-from updatebot.review.rendering.trial import Data, Subject, delta
+from updatebot.review.rendering.trial import Data, Rendered, Subject, delta
 from updatebot.support.data import is_within
 
 
@@ -20,17 +21,29 @@ def screen(new: Subject, rest: Data, value: Any, effect: Delta, candidates: Sequ
     base = new.attempt(rest)
     made, hid = _loosely(effect.gone), _loosely(effect.added)
 
-    def is_telling(group: Sequence[Repair]) -> bool:
+    def telling(group: Sequence[Repair]) -> list[Repair]:
         result = new.attempt(_with_all(rest, value, group))
         if isinstance(result, RenderFailure):
-            return result != base and len(group) > 1
-        if isinstance(base, RenderFailure):
-            return True
-        change = delta(base, result)
-        may_hide_it = len(group) > 1 and bool(change.objects_gone)
-        return may_hide_it or bool(made & _loosely(change.added_or_random) or hid & _loosely(change.gone))
+            parts = _split_by(result.reason, group) if result != base and len(group) > 1 else ()
+            return [each for part in parts for each in telling(part)]
+        if isinstance(base, Rendered):
+            change = delta(base, result)
+            may_hide_it = len(group) > 1 and bool(change.objects_gone)
+            if not (may_hide_it or made & _loosely(change.added_or_random) or hid & _loosely(change.gone)):
+                return []
+        return list(group) if len(group) == 1 else [each for half in halves(group) for each in telling(half)]
 
-    return [each for group in _groups(rest, value, candidates) for each in narrow(group, is_telling)]
+    return [each for group in _groups(rest, value, candidates) for each in telling(group)]
+
+
+def _split_by(error: str, group: Sequence[Repair]) -> tuple[Sequence[Repair], Sequence[Repair]]:
+    """Those that the error seems to name, and the others. Else halves."""
+    words = set(re.findall(r"\w+", error.rpartition(" at ")[2]))
+    for last_keys in (1, 2):
+        named = [each for each in group if not words.isdisjoint((each.new or ())[-last_keys:])]
+        if 0 < len(named) < len(group):
+            return named, [each for each in group if each not in named]
+    return halves(group)
 
 
 def _loosely(fields: Iterable[Field]) -> set[tuple[str, str, str]]:

@@ -63,7 +63,10 @@ class RepairSearch:
             found_before = len(self._found)
             while pending:
                 path = pending.pop(0)
-                result = self._search(path, others=[*pending, *waiting, *given_up])
+                others = [*pending, *waiting, *given_up]
+                result = self._search(path, others)
+                if result is _Miss.NOT_YET and self._found:  # One that is repaired may leave it no room to show.
+                    result = self._search(path, [*others, *(each.old for each in self._found)])
                 if isinstance(result, Repair):
                     self._take(result)
                 elif result is _Miss.NOT_YET:
@@ -122,7 +125,7 @@ class RepairSearch:
         passing = list(filter(passes, self._screened(path, values, rest, proof)))
         if passing:
             return passing[0] if len(passing) == 1 else _Miss.SEVERAL
-        if self._may_drop and self._is_refused(path, values) and passes(Repair(path, None)):
+        if self._may_be_dropped(path, values) and passes(Repair(path, None)):
             return Repair(path, None)
         is_in_the_dark = not self._trial.new.render(rest) or not any(each.effect for each in proof.contrasts)
         return _Miss.NOT_YET if is_in_the_dark else _Miss.NONE
@@ -139,6 +142,9 @@ class RepairSearch:
         found = candidates(path, value, self._trial.old.names, self._trial.new.names, hints)
         return screen(self._trial.new, rest, value, effect, found)
 
-    def _is_refused(self, path: KeyPath, values: Data) -> bool:
-        """A key that does no harm is not ours to drop."""
+    def _may_be_dropped(self, path: KeyPath, values: Data) -> bool:
+        """Only one that the new chart refuses. A map goes key by key, as some of its keys may have moved."""
+        is_map = isinstance(value_at(values, path), dict) and self._keys_below(path)
+        if not self._may_drop or is_map or self._trial.new.names.keys.get(path) is not None:
+            return False
         return is_within(path, self.refused_by_schema) or not self._trial.new.render(repaired(values, self._found))

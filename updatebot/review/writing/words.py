@@ -28,7 +28,7 @@ class _Words(Formatter):
 
     def of(self, finding: Finding, masks: Masks) -> str:
         facts = {
-            name: masks.text(fact) if name in _MAY_HOLD_A_SECRET and isinstance(fact, str) else fact
+            name: masks.prose(fact) if name in _MAY_HOLD_A_SECRET and isinstance(fact, str) else fact
             for name, fact in finding.facts
         }
         words = self.vformat(finding.code.words, (), facts)
