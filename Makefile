@@ -3,11 +3,12 @@ VENV := .venv
 TOOLS := .tools
 CONDA := $(firstword $(foreach name,micromamba mamba conda,$(shell command -v $(name))))
 export PATH := $(CURDIR)/$(VENV)/bin:$(CURDIR)/$(TOOLS)/bin:$(PATH)
+HELM := $(shell PATH="$(PATH)" command -v helm)
 
-.PHONY: demo lint test test-fast test-lowest bench bench-growth bench-job fuzz schemas tools clean
+.PHONY: demo lint test test-fast test-lowest bench bench-growth bench-job bench-review fuzz schemas tools clean
 
-demo: $(VENV)/installed
-	@$(VENV)/bin/python examples/demo.py
+demo: $(VENV)/installed $(if $(HELM),,$(if $(CONDA),.helm/bin/helm))
+	@PATH="$$PATH:$(CURDIR)/.helm/bin" $(VENV)/bin/python examples/demo.py
 
 lint: $(VENV)/installed-dev
 	$(VENV)/bin/ruff check .
@@ -37,6 +38,9 @@ bench-growth: $(VENV)/installed-dev
 bench-job: $(VENV)/installed-dev tools
 	$(VENV)/bin/python -m bench.job $(ARGS)
 
+bench-review: $(VENV)/installed-dev tools
+	$(VENV)/bin/python -m bench.review $(ARGS)
+
 fuzz: $(VENV)/installed-dev
 	$(VENV)/bin/pip install --quiet atheris
 	$(VENV)/bin/python -m tests.fuzz $(ARGS)
@@ -57,7 +61,7 @@ $(VENV)/installed-dev: pyproject.toml
 
 ifeq ($(CONDA),)
 tools:
-	@echo "No micromamba or conda: tests that need Gitea, helm, helmfile or kustomize use those on the PATH or are skipped."
+	@echo "No micromamba or conda: tests that need Gitea, helm or another tool use those on the PATH or are skipped."
 else
 tools: $(TOOLS)/installed
 endif
@@ -67,6 +71,9 @@ $(TOOLS)/installed: tests/tools.txt
 	$(CONDA) create --yes --quiet --prefix $(CURDIR)/$(TOOLS) --override-channels -c conda-forge --file tests/tools.txt
 	@touch $@
 
+.helm/bin/helm:
+	$(CONDA) create --yes --quiet --prefix $(CURDIR)/.helm --override-channels -c conda-forge kubernetes-helm=4
+
 .bench/renovate:
 	@test -n "$(CONDA)" || { echo "The benchmark needs micromamba or conda, to install Node.js for Renovate."; exit 1; }
 	$(CONDA) create --yes --quiet --prefix $(CURDIR)/.bench/node --override-channels -c conda-forge nodejs=24
@@ -74,4 +81,4 @@ $(TOOLS)/installed: tests/tools.txt
 	ln -sf npm/node_modules/.bin/renovate $@
 
 clean:
-	rm -rf $(VENV) .venv-lowest $(TOOLS) .bench
+	rm -rf $(VENV) .venv-lowest $(TOOLS) .helm .bench

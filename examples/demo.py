@@ -21,6 +21,7 @@ import yaml
 
 HERE = Path(__file__).parent
 WRITTEN_URL = "http://127.0.0.1:8879"  # In the example's files. The demo takes a free port.
+REPAIR_BOX = "<!-- updatebot:repair -->"
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -104,7 +105,12 @@ def main() -> None:
         heading("The Slack message")
         print("\n".join(block["text"]["text"] for message in server.messages for block in message["blocks"]))
         if not shutil.which("helm"):
-            print("\nWith `helm` on the PATH, the description also has a diff of the rendered manifests.")
+            print("\nWith `helm` on the PATH, the review also finds a renamed value, and repairs it.")
+            return
+        heading("Someone ticks the box that applies the repair")
+        page.write_text(page.read_text().replace(f"[ ] {REPAIR_BOX}", f"[x] {REPAIR_BOX}"))
+        show("updatebot run --local .")
+        show("git log --branches=updatebot/shop-* --max-count=1 --patch --unified=2 --format=%s")
 
 
 if __name__ == "__main__":

@@ -72,12 +72,14 @@ def test_an_installed_copy_runs_the_main_job_outside_the_checkout(tmp_path, repo
 
 
 @pytest.mark.lab
-def test_the_demo_shows_branches_a_description_and_the_slack_message():
-    shown = run(sys.executable, ROOT / "examples/demo.py").stdout
+def test_the_demo_shows_branches_a_description_the_slack_message_and_a_repair(helm):
+    path = f"{os.path.dirname(helm)}{os.pathsep}{os.environ['PATH']}"
+    shown = run(sys.executable, ROOT / "examples/demo.py", env={"PATH": path}).stdout
     for words in (
         "updatebot/shop-",
         "+      SHOP_VERSION: 1.5.0",
-        "it is probably `replicas`",
+        "- Move `replicaCount` to `replicas`.",
+        "Update shop to 1.5.0 (repair the values)",
         "Chart updates: 2 opened",
     ):
         assert words in shown

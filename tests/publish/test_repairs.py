@@ -168,3 +168,24 @@ def test_a_repair_that_is_not_safe_is_shown_and_not_applied(repo, bot, charts, r
     assert reason in review["description"]
     assert reason in bot("update", repo).stderr
     assert {name: (repo / name).read_text() for name in files} == files
+
+
+@pytest.mark.parametrize(
+    ("more", "reason"),
+    [
+        ({}, "repaired: web: size"),
+        ({"shop/templates/a.yaml": "a: {{ .Values.web.size }}"}, "shop/templates/a.yaml may read that key too"),
+        ({".updatebot.yaml": "ignore_paths: [shop/values.yaml]"}, "under ignore_paths"),
+    ],
+)
+def test_the_values_of_a_dependency_are_repaired_unless_they_are_not_only_its(repo, bot, charts, more, reason):
+    dependencies = f"dependencies: [{{name: web, version: 1.0.0, repository: '{charts.repo}'}}]"
+    files = {"shop/Chart.yaml": f"name: shop\nversion: 1.0.0\n{dependencies}", "shop/values.yaml": "web:\n  size: 7\n"}
+    assert reason in bot("update", lay_out(repo, files | more), "--repair").stderr
+    assert ("count" in (repo / "shop/values.yaml").read_text()) == (not more)
+
+
+def test_a_key_that_a_secret_sets_is_not_repaired(repo, bot, web):
+    secret = {"kind": "Secret", "name": "a", "targetPath": "size"}
+    lay_out(repo, web | {"web.yaml": release("web", "1.0.0", valuesFrom=[secret])})
+    assert "size is a targetPath for values from the Secret a" in bot("update", repo, "--repair").stderr

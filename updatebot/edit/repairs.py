@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Callable, Iterable, Sequence
 
 from updatebot.edit.keys import with_repair
 from updatebot.edit.layout import CannotEdit
@@ -11,8 +12,9 @@ from updatebot.model.pins import Reach, Scan
 from updatebot.model.places import Span
 from updatebot.model.repairs import Prescription, Repair, repaired
 from updatebot.model.values import Values
-from updatebot.support.data import dotted, has_path
+from updatebot.support.data import dotted, has_path, is_within
 from updatebot.text.file import File
+from updatebot.text.files import folder_of
 from updatebot.text.outline import places
 from updatebot.text.tree import Tree
 
@@ -44,12 +46,16 @@ def sharing_files(prescriptions: Iterable[Prescription]) -> list[list[Prescripti
     return [members for _, members in groups]
 
 
-def files_with(repair: Repair, tree: Tree, all_values: Iterable[Values]) -> dict[str, bytes]:
+def files_with(
+    repair: Repair, tree: Tree, all_values: Iterable[Values], is_ignored: Callable[[str], bool]
+) -> dict[str, bytes]:
     """The new content of each file that has its key for these values. Raises `CannotEdit`."""
     spans: set[Span] = set()
     for values in all_values:
         if has_path(values.data, repair.old) and not values.key_spans.get(repair.old):
             raise CannotEdit(f"{dotted(repair.old)} is made by a template, and written nowhere")
+        if outside := next((gap for gap in values.gaps if is_within(gap.target, [repair.old])), None):
+            raise CannotEdit(f"{dotted(outside.target)} is a targetPath for {outside.what}")
         spans.update(values.key_spans.get(repair.old, ()))
     contents = {}
     for path in sorted({span.file for span in spans}):
@@ -57,13 +63,26 @@ def files_with(repair: Repair, tree: Tree, all_values: Iterable[Values]) -> dict
         content = file.content
         for span in sorted((span for span in spans if span.file == path), reverse=True):
             try:
-                if places(file, [span.start])[span.start].secret:
-                    raise CannotEdit("it is a Secret, or is encrypted")
+                _require_ours(tree, file, span, is_ignored)
                 content = with_repair(content, span, repair)
             except CannotEdit as error:
                 raise CannotEdit(f"in {path}:{span.line}, {error}") from None
         contents[path] = file.encode(content)
     return contents
+
+
+def _require_ours(tree: Tree, file: File, span: Span, is_ignored: Callable[[str], bool]) -> None:
+    if is_ignored(file.path):
+        raise CannotEdit("it is under ignore_paths")
+    if places(file, [span.start])[span.start].secret:
+        raise CannotEdit("it is a Secret, or is encrypted")
+    # A chart of ours gets the values of its dependencies too, and no scan sees what its templates make of them.
+    templates = f"{folder_of(file.path)}/templates/".removeprefix("/")
+    reading = re.compile(rb"""[."]%b\b""" % re.escape(file.content[span.start : span.end].encode(errors="replace")))
+    if f"{templates.removesuffix('templates/')}Chart.yaml" in tree.files:
+        for path in tree.files:
+            if path.startswith(templates) and reading.search(tree.read(path)):
+                raise CannotEdit(f"the template {path} may read that key too")
 
 
 def repair_fault(before: Scan, after: Scan, edited: Tree, repairs: dict[int, Sequence[Repair]]) -> str | None:

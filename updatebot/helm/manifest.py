@@ -10,6 +10,7 @@ from typing import Any
 from updatebot.helm.crd_schemas import CrdSchemas
 from updatebot.helm.fields import Field, RenderedId, fields_of
 from updatebot.support.data import value_at
+from updatebot.support.errors import Unreadable
 from updatebot.text.nodes import to_data
 from updatebot.text.yaml import load
 
@@ -28,6 +29,13 @@ class Document:
         """Raises `Unreadable`."""
         parsed = (to_data(each) for each in load("the output", self.text.encode(errors="replace")))
         return {self._id_of(item): item for each in parsed for item in _objects_in(each)}
+
+    @cached_property
+    def is_readable(self) -> bool:
+        try:
+            return self.objects is not None
+        except Unreadable:
+            return False
 
     @cached_property
     def fields(self) -> frozenset[Field]:
@@ -56,7 +64,8 @@ class Manifest:
         return Manifest(each for each in self.documents if each not in other.documents)
 
     def holding(self, pattern: str) -> Manifest:
-        return Manifest(each for each in self.documents if re.search(pattern, each.text))
+        """Those of them that can be read. One that cannot and that differs has stopped the review before."""
+        return Manifest(each for each in self.documents if re.search(pattern, each.text) and each.is_readable)
 
     @property
     def objects(self) -> Objects:

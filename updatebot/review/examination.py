@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -196,6 +197,7 @@ def share_repairs(cases: Sequence[Case]) -> None:
     for case in cases:
         if case.search and wanted and not case.evidence.diagnosis.interruption:
             try:
-                case.search.take_harmless(list(wanted))
+                with contextlib.suppress(Unreadable):
+                    case.search.take_harmless(list(wanted))
             except (BudgetSpent, HelmBroke) as error:
                 case.evidence.diagnosis.interruption = error

@@ -18,7 +18,7 @@ _SECRET_KEY = re.compile(
 # Keys that say where a secret is, or how it is handled.
 _ABOUT_A_SECRET = re.compile(
     r"(?i)^existing|pullsecrets?$|(names?|refs?|file|path|dir|ur[li]|endpoint|enabled|namespace|type|kind|class|mode"
-    r"|ttl|seconds|interval|labels|annotations|mounts|policy)$"
+    r"|ttl|seconds|interval|labels|annotations|mounts|policy|selector)$"
 )
 _SETTING = re.compile(
     r"""(?P<key>(?<![\w.-])[\w.-]{3,80}+)["']?[ \t]*+[:=][ \t]*+"""

@@ -10,6 +10,7 @@ from updatebot.edit.text import diff
 from updatebot.model.proposals import Edit
 from updatebot.model.repairs import Patch, Prescription, Repair, Repairs
 from updatebot.scan.checkout import Checkout
+from updatebot.support.errors import Unreadable
 from updatebot.text.tree import Edited, Tree
 
 _CONTEXT = 2
@@ -25,7 +26,7 @@ def patches_for(
         tree = Edited(checkout.tree, {**versions.files, **files})
         try:
             changed, obstacle = _spliced(checkout, tree, group)
-        except CannotEdit as error:
+        except (CannotEdit, Unreadable) as error:
             changed, obstacle = {}, str(error)
         text = "".join(diff(path, tree.read(path), content, _CONTEXT) for path, content in sorted(changed.items()))
         applied = not obstacle and (apply_all or all(each.comparison.repair for each in group))
@@ -51,6 +52,6 @@ def _spliced(checkout: Checkout, tree: Tree, group: Sequence[Prescription]) -> t
         if len(now) != len(reaches):
             raise CannotEdit("the edit would change which releases there are")
         values = (now[at].use.installation.values.read() for at, own in repairs.items() if repair in own)
-        changed |= files_with(repair, Edited(tree, changed), values)
+        changed |= files_with(repair, Edited(tree, changed), values, checkout.rules.is_ignored)
         scan = checkout.scan_of(Edited(tree, changed))
     return changed, repair_fault(first, scan, Edited(tree, changed), repairs) or ""

@@ -14,6 +14,7 @@ from updatebot.review.secrets import Masks, is_secret_path
 from updatebot.support.data import dotted, has_path, keys_of, value_at
 
 _MAX_DEFAULTS = 30
+_EMPTY = {"null", '""', "{}", "[]"}  # A change from one of these to another says nothing.
 
 
 def check(comparison: Comparison, evidence: Evidence) -> Iterator[Finding]:
@@ -27,6 +28,7 @@ def check(comparison: Comparison, evidence: Evidence) -> Iterator[Finding]:
         for path in leaves
         if has_path(old, path)
         and value_at(old, path) != value_at(new, path)
+        and {_shown(value_at(each, path)) for each in (old, new)} - _EMPTY
         and not overrides(comparison.after.values.data, path)
         and path not in flipped
     ]

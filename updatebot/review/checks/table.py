@@ -44,6 +44,7 @@ CHECK_ROUNDS: tuple[tuple[Check, ...], ...] = (
         archive_url.check,
     ),
     (
+        images.check,
         subcharts.check,
         unread_values.check,
         rendering.check,
@@ -55,7 +56,6 @@ CHECK_ROUNDS: tuple[tuple[Check, ...], ...] = (
         apis.check,
         crds.check,
         objects.check,
-        images.check,
     ),
     (notes.check,),
 )

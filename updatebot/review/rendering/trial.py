@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
-from functools import cached_property
 from typing import Any, NamedTuple
 
 from updatebot.helm.manifest import Manifest
@@ -58,6 +57,7 @@ class Subject:
         self._budget = budget
         self._results: dict[str, Rendered | RenderFailure] = {}
         self._first: tuple[Data, Manifest] | None = None
+        self._randomness: Randomness | None = None
 
     def with_options(self, options: RenderOptions) -> Subject:
         return self if options == self.options else Subject(self.side, self.renderer, options, self._budget)
@@ -83,8 +83,13 @@ class Subject:
             raise HelmBroke(self.side, result)
         return result
 
-    @cached_property
+    @property
     def randomness(self) -> Randomness:
+        # Before Python 3.12, a `cached_property` would make all threads wait for this render.
+        self._randomness = self._randomness or self._learn_randomness()
+        return self._randomness
+
+    def _learn_randomness(self) -> Randomness:
         """By a second render of the first values that it took, unless nothing in it or in them can be random."""
         assert self._first, "only a render asks for it"
         values, manifest = self._first

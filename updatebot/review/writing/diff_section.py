@@ -73,10 +73,10 @@ def _object_line(diff: ObjectDiff) -> str:
 def _fence(objects: Sequence[ObjectDiff], room: int) -> str:
     """Where not all can have a few lines, the first get them."""
     while objects:
-        sizes = [len(_object_text(each, room).encode()) + 1 for each in objects]
+        sizes = [len(_object_text(each, room).encode()) + 2 for each in objects]
         texts = [_object_text(each, share) for each, share in zip(objects, shares(sizes, room), strict=True)]
         if all(texts):
-            return fenced("\n".join(texts), "diff")
+            return fenced("\n\n".join(texts), "diff")
         objects = objects[: len(objects) * 3 // 4]
     return ""
 
@@ -89,9 +89,9 @@ def _object_text(diff: ObjectDiff, room: int) -> str:
     ]
     most = _MAX_OBJECT_LINES if diff.status == "changed" else _MAX_LINES_IF_WHOLE
     whole = "\n".join([*kept, *diff.lines])
-    if len(diff.lines) <= most and len(whole.encode()) < room:
+    if len(diff.lines) <= most and len(whole.encode()) + 2 <= room:
         return whole
-    room -= len("\n".join(kept).encode()) + len("\n@@ and 1000000 more lines @@\n")
+    room -= len("\n".join(kept).encode()) + len("\n@@ and 1000000 more lines @@\n\n")
     shown = []
     for line in diff.lines[:most]:
         room -= len(line.encode()) + 1

@@ -68,16 +68,17 @@ def bullets(lines: Sequence[Line]) -> str:
     """Of a long list, the first few of each kind are shown, and the rest is folded."""
     shown: list[Line] = []
     folded: list[Line] = []
-    seen: Counter[str] = Counter()
+    seen: Counter[object] = Counter()
     for line in lines:
-        seen[line.finding.code.code] += 1
-        is_first = seen[line.finding.code.code] == 1
-        has_room = len(shown) < _MAX_UNFOLDED and seen[line.finding.code.code] <= _MAX_OF_A_KIND
+        kind = line.finding.code.code, dict(line.finding.facts).get("part")
+        seen[kind] += 1
+        is_first = seen[kind] == 1
+        has_room = len(shown) < _MAX_UNFOLDED and seen[kind] <= _MAX_OF_A_KIND
         (shown if len(lines) <= _MAX_UNFOLDED or is_first or has_room else folded).append(line)
     text = "\n".join(map(_bullet, shown))
     if not folded:
         return text
-    return f"{text}\n\n{collapsed(counted(len(folded), 'more line'), chr(10).join(map(_bullet, folded)))}"
+    return "\n\n".join([text, collapsed(counted(len(folded), "more line"), "\n".join(map(_bullet, folded)))])
 
 
 def _bullet(line: Line) -> str:
