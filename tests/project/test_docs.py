@@ -15,6 +15,7 @@ from updatebot.cli.main import cli
 from updatebot.config import operator, policy
 from updatebot.config.fields import ConfigModel
 from updatebot.config.load import load_config, load_policy
+from updatebot.model.findings import FindingCode
 from updatebot.service.metrics import Metrics
 from updatebot.support import limits
 
@@ -143,6 +144,10 @@ def test_each_key_is_documented():
     keys = {re.sub(r"_file$", "_env", key) for key in keys}
     text = page("configuration") + page("policy") + page("registries")
     assert {key for key in keys if not re.search(rf"`{key}[`:]", text)} == set()
+
+
+def test_each_code_of_a_finding_is_documented():
+    assert {each.code for each in FindingCode if f"`{each.code}`" not in page("review")} == set()
 
 
 def test_each_metric_is_documented():

@@ -62,6 +62,7 @@ LOOKS_UP = when('and .Release.IsUpgrade (not (lookup "v1" "Secret" "a" "b"))', '
 RANDOM_JOB = (
     "apiVersion: batch/v1\nkind: Job\nmetadata: {name: job-{{ randAlpha 6 | lower }}}\nspec: {template: {a: %s}}"
 )
+TIMED_JOB = RANDOM_JOB.replace("randAlpha 6 | lower", "now | unixEpoch")
 UPGRADES = {
     "kept": Upgrade(chart({}, thing("Namespace", annotations=KEEP)), chart({}), {}, []),
     "crd-leaves-the-release": Upgrade(
@@ -153,6 +154,15 @@ UPGRADES = {
         [("look", "image-malformed", "`web:v2.0.0`", "our `image.tag`")],
     ),
     "job-with-a-random-name": Upgrade(chart({}, RANDOM_JOB % 1), chart({}, RANDOM_JOB % 2), {}, []),
+    "job-named-for-the-time": Upgrade(
+        chart({}, TIMED_JOB % 1, printing(day='now | date "2006-01-02"')),
+        chart({}, TIMED_JOB % 2, printing(day='now | date "2006-01-02"')),
+        {"unused": 1},
+        [],
+    ),
+    "the-word-now-in-a-message": Upgrade(
+        ONE, chart({}, '{{ fail "it is now gone" }}'), {}, [("breaks", "render-fails", "it is now gone")]
+    ),
     "schema-by-its-own-url": Upgrade(by_url({"type": "integer"}), by_url({"minimum": 1}), {"size": 2}, []),
     "schema-by-its-own-url-refuses": Upgrade(
         by_url({"type": "integer"}), by_url({"maximum": 1}), {"size": 2}, [("breaks", "schema-refuses", "`size`")]

@@ -56,6 +56,14 @@ UPGRADES = {
         [LOST, ("look", "object-removed")],
         ("Move `extra` to `service.up`.",),
     ),
+    "a-switch-and-what-it-switches-on": Upgrade(
+        chart({}, when(".Values.up", printing(size=".Values.size"))),
+        chart({"create": False}, when(".Values.create", printing(size=".Values.size"))),
+        {"size": 7, "up": True},
+        [(*LOST, "`up`"), ("look", "object-removed")],
+        ("Move `up` to `create`.",),
+        never="`size`",
+    ),
     "a-switch-the-other-way-round": Upgrade(
         chart({"extra": False}, when(".Values.extra", EXTRA)),
         chart({"hide": True}, when("not .Values.hide", EXTRA)),

@@ -73,6 +73,18 @@ UPGRADES = {
         {"seed": "abc"},
         [(*LOST, "`seed`")],
     ),
+    "lost-in-one-of-two-places": Upgrade(
+        chart({}, printing(size=".Values.size"), printing("worker", size=".Values.size")),
+        chart({}, printing(size=".Values.size"), printing("worker", size="1")),
+        {"size": 2},
+        [("look", "value-lost", "`size`, which no longer reaches `ConfigMap/worker`")],
+    ),
+    "moved-to-another-object": Upgrade(
+        chart({}, printing(size=".Values.size"), printing("worker", a="1")),
+        chart({}, printing(a="1"), printing("worker", size=".Values.size")),
+        {"size": 2},
+        [],
+    ),
     "unlisted-but-passed-on": Upgrade(
         chart({"params": {"a": "1"}}, thing("ConfigMap", "data: {{ toJson .Values.params }}")),
         chart({"params": {"b": "1"}}, thing("ConfigMap", "data: {{ toJson .Values.params }}")),

@@ -12,7 +12,7 @@ from typing import Any
 from updatebot.helm.chart import Chart, coalesce
 from updatebot.support.data import KeyPath, keys_of, value_at
 
-_ACTION = re.compile(r"\{\{(?!-? */\*)((?:[^{}]|\{(?!\{)|\}(?!\}))*+)\}\}")
+ACTION = re.compile(r"\{\{(?!-? */\*)((?:[^{}]|\{(?!\{)|\}(?!\}))*+)\}\}")
 _CHAIN = re.compile(r"(?<![\w.])(?:\$\w*)?((?:\.[A-Za-z_]\w*)++)")
 _INDEXED = re.compile(r"""(?:index|get|hasKey) \$?\w*\.Values((?:\.\w+)*+)((?: +"[^"]+")++)""")
 _BUILT_IN = frozenset({"Release", "Chart", "Capabilities", "Files", "Template", "Subcharts"})
@@ -69,7 +69,7 @@ class ChartNames:
     @cached_property
     def _own_actions(self) -> list[str]:
         templates = (path for path in self._chart.files if path.startswith("templates/"))
-        return [action for path in templates for action in _ACTION.findall(self._chart.text(path))]
+        return [action for path in templates for action in ACTION.findall(self._chart.text(path))]
 
     def _in_templates(self) -> Iterator[KeyPath]:
         for action in self._own_actions:

@@ -88,6 +88,7 @@ class FindingCode(Enum):
         "value-lost",
         "We set {paths:code}, which the old chart used and the new one does not name. No render can tell more.",
     )
+    VALUE_NARROWED = "value-lost", "We set {paths:code}, which no longer reaches {names:code}."
     VALUE_RETYPED = "value-type", "{path:code} is now {new}, and ours is {old}, which no longer renders as it did."
     VALUE_MISTYPED = "value-type", "{path:code} is now {new}, and ours is {old}. With another value, that would fail."
     VALUE_IDLE = "value-unused", "The new chart no longer has {paths:code}. That makes no difference to our render."

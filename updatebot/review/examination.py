@@ -29,7 +29,7 @@ from updatebot.support.data import KeyPath, dotted, is_within, walk
 from updatebot.support.errors import Unreadable
 
 # Any other complaint of a schema is about what the value says, and a repair must not get around that.
-_ABOUT_THE_KEY = ("type", "additionalProperties", "not")
+_ABOUT_THE_KEY = ("type", "additionalProperties")
 
 
 class Charts(NamedTuple):
@@ -128,8 +128,8 @@ class _Examination:
 
     def _search(self, trial: Trial, values: Data, schema: ValuesSchema) -> RepairSearch:
         refused = [each.path for each in self._schema.violations if each.path and each.keyword in _ABOUT_THE_KEY]
-        # A layer that we cannot read may be what gives a key its effect.
-        may_drop = not self._comparison.after.values.may_have_more_keys
+        # What we cannot read may be what gives a key its effect.
+        may_drop = not self._comparison.after.values.gaps and not self._comparison.after.values.doubts
         return RepairSearch(trial, values, schema, refused_by_schema=refused, may_drop=may_drop, leads=self._leads)
 
     def _steering(

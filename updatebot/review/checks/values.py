@@ -21,6 +21,11 @@ def check(comparison: Comparison, evidence: Evidence) -> Iterator[Finding]:
         units = (unit for unit in (*repaired, *diagnosis.ambiguous) if is_within(path, [unit]))
         groups[next(units, path[:-1] or path)].append(path)
     yield from (_lost(unit, paths, diagnosis) for unit, paths in groups.items())
+    by_objects: dict[tuple[str, ...], list[KeyPath]] = defaultdict(list)
+    for path, objects in diagnosis.narrowed:
+        by_objects[tuple(map(str, objects))].append(path)
+    for names, paths in by_objects.items():
+        yield Finding.of(FindingCode.VALUE_NARROWED, "look", paths=_dotted(paths), names=names)
     if diagnosis.untried:
         yield Finding.of(FindingCode.VALUE_UNTRIED, "look", paths=_dotted(diagnosis.untried))
     for path, ours, now, harm in diagnosis.retyped:

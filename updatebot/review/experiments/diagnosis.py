@@ -10,7 +10,7 @@ from updatebot.model.repairs import Repair, repaired
 from updatebot.review.experiments.contrast import ignores, is_unnamed_now
 from updatebot.review.experiments.flips import Flip, flips
 from updatebot.review.experiments.halving import narrow
-from updatebot.review.experiments.lost import Effects, Harm, Retyped
+from updatebot.review.experiments.lost import Effects, Harm, Narrowed, Retyped
 from updatebot.review.experiments.refused import refused_values
 from updatebot.review.rendering.trial import BudgetSpent, Data, HelmBroke, Trial, delta
 from updatebot.review.repairs.search import RepairSearch
@@ -23,6 +23,7 @@ class Diagnosis:
 
     refused: list[KeyPath] = field(default_factory=list)  # The new chart renders only without them.
     ignored: dict[KeyPath, Harm] = field(default_factory=dict)
+    narrowed: list[Narrowed] = field(default_factory=list)
     untried: list[KeyPath] = field(default_factory=list)  # They look lost, and the new chart never rendered.
     retyped: list[Retyped] = field(default_factory=list)
     flips: list[Flip] = field(default_factory=list)
@@ -44,6 +45,7 @@ def diagnose(found: Diagnosis, trial: Trial, before: Data, after: Data, search: 
             _when_it_renders(found, trial, before, after, search)
     finally:
         found.repairs, found.ambiguous = search.proven, search.ambiguous
+        found.ignored = {path: harm for path, harm in found.ignored.items() if not is_within(path, search.revived)}
 
 
 def _when_it_renders(found: Diagnosis, trial: Trial, before: Data, after: Data, search: RepairSearch) -> None:
@@ -54,6 +56,7 @@ def _when_it_renders(found: Diagnosis, trial: Trial, before: Data, after: Data, 
         effects = Effects(trial, rest_before, rest_after)
         found.retyped = effects.retyped()
         found.ignored.update(effects.ignored(skip=[each.path for each in found.retyped]))
+        found.narrowed = effects.narrowed()
         found.flips = flips(trial, rest_before, rest_after, effects.change, any_lost=any(found.ignored.values()))
     # One that does no harm today is repaired only along with one that does.
     if faulty or any(each.harm for each in found.retyped):

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
+from updatebot.helm.fields import RenderedId
 from updatebot.review.experiments.contrast import ignores, is_unnamed_now, with_others
 from updatebot.review.experiments.halving import halves, narrow
 from updatebot.review.rendering.delta import Delta
@@ -32,6 +33,11 @@ class Retyped(NamedTuple):
     harm: Harm
 
 
+class Narrowed(NamedTuple):
+    path: KeyPath
+    objects: tuple[RenderedId, ...]  # They are still there, and it no longer reaches them.
+
+
 class Effects:
     """Both charts must render their values."""
 
@@ -42,8 +48,10 @@ class Effects:
         old, new = trial.old.render(before), trial.new.render(after)
         assert old and new
         self._old = old
-        self.change = self._without_app_version(delta(old, new))
+        self._whole_change = delta(old, new)
+        self.change = self._without_app_version(self._whole_change)
         self._ours = [path for path in leaves(before) if has_path(after, path)]
+        self._still_read: list[KeyPath] = []  # Of those that made something which is gone.
 
     def ignored(self, skip: Sequence[KeyPath] = ()) -> Iterator[tuple[KeyPath, Harm]]:
         """Of the values that the new chart ignores, those that did something or that the old chart named.
@@ -62,9 +70,29 @@ class Effects:
         hiding = [path for path in ours if not value_at(self._before, path)]
         for part in (making, hiding) if self.change else ():
             implicated = self._implicated(part)
-            for path in self._unread(list(implicated)):
+            unread = self._unread(list(implicated))
+            self._still_read += [path for path in implicated if path not in unread]
+            for path in unread:
                 if harm := self._harm(path, implicated[path]):
                     yield path, harm
+
+    def narrowed(self) -> list[Narrowed]:
+        """Those that have left some objects, and have not gone to others. `ignored` finds the suspects."""
+        found = []
+        for path in self._still_read:
+            value = value_at(self._before, path)
+            texts = [str(each) for each in (value if isinstance(value, list) else [value])]
+            gone_from = {field.owner for field in self.change.gone if any(text in field.text for text in texts)}
+            if isinstance(value, bool) or not gone_from - self.change.objects_gone:
+                continue
+            was = self._effect(with_others(self._before, [path]))
+            rendered = self._trial.new.render(with_others(self._after, [path]))
+            if was and rendered:
+                had = {field.owner for field in was.gone}
+                has = {field.owner for field in delta(self._old, rendered).fields ^ self._whole_change.fields}
+                if has <= had and (left := (had - has) & gone_from - self.change.objects_gone):
+                    found.append(Narrowed(path, tuple(sorted(left))))
+        return found
 
     def _unread(self, paths: Sequence[KeyPath]) -> list[KeyPath]:
         read = narrow(paths, lambda part: not ignores(self._trial.new, self._after, part))

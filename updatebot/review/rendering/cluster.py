@@ -37,7 +37,8 @@ def first_trial(
     declared |= {name.rpartition("/")[0] for name in declared if name.rpartition("/")[2][0].isupper()}
     readable = old.chart.templates + new.chart.templates + json.dumps(comparison.after.values.data)
     # Only those that a template could ask for, as each is part of a render's key in the cache.
-    known = {name for name in in_repository if name.partition("/")[0] in readable} | served(version)
+    groups = {group for group in {name.partition("/")[0] for name in in_repository} if group in readable}
+    known = {name for name in in_repository if name.partition("/")[0] in groups} | served(version)
     options = RenderOptions.for_release(installation.name, installation.namespace)._replace(
         kubernetes_version=version,
         api_versions=frozenset(declared | known if "APIVersions" in readable else declared),

@@ -9,15 +9,20 @@ from typing import Any
 
 from updatebot.helm.fields import Field, FieldPath, RenderedId, items_by_step
 from updatebot.helm.manifest import Manifest, Objects
+from updatebot.helm.names import ACTION
 from updatebot.support.data import shared_length
 
 RANDOM = "(differs with every render)"
 RANDOM_NAME = "(random)"
 
 # Every function of Helm's whose result can change. `keys` and `values` come in no order.
-RANDOM_FUNCTIONS = re.compile(
+_RANDOM_FUNCTION = re.compile(
     r"(?<![\w.$\"/-])(rand[A-Z]\w*|gen[A-Z]\w*|uuidv4|now|ago|shuffle|bcrypt|htpasswd|encryptAES|keys|values)\b"
 )
+
+
+def may_be_random(template: str) -> bool:
+    return any(map(_RANDOM_FUNCTION.search, ACTION.findall(template)))
 
 
 class Randomness:

@@ -6,7 +6,6 @@ import contextlib
 import hashlib
 import json
 import os
-import re
 import threading
 import zlib
 from collections.abc import Mapping
@@ -14,18 +13,18 @@ from functools import cached_property, partial
 from typing import Any
 
 from updatebot import __version__
-from updatebot.helm.chart import Chart, admits_kubernetes, is_template
+from updatebot.helm.chart import Chart, admits_kubernetes
 from updatebot.helm.manifest import Manifest, Manifests
 from updatebot.helm.names import ChartNames
 from updatebot.helm.template import RenderFailure, RenderOptions, helm_path, render
 from updatebot.kubernetes.crds import CRD_KIND
 from updatebot.kubernetes.served import not_served
 from updatebot.net.cache import Cache
+from updatebot.review.rendering.chart_copy import ChartCopy
+from updatebot.review.rendering.randomness import may_be_random
 from updatebot.support.errors import Unreadable
 from updatebot.support.once import Once
-from updatebot.text.archive import write_archive
 
-_HAS_API = re.compile(r'(?<=APIVersions\.Has )\s*"([^"]+)"')
 _HELM_SLOTS = threading.BoundedSemaphore(4)  # Each helm may take a GiB.
 
 
@@ -38,25 +37,28 @@ class ChartRenderer:
         self.manifests = manifests
         self._cache = cache
         self._digest = hashlib.sha256(chart.archive).hexdigest()
-        self._folded = self._with_schemas_folded()
+        self._copy = ChartCopy(chart, manifests.schemas)
+        self.asked_apis = self._copy.asked_apis
         self._once = Once()
 
     @cached_property
-    def asked_apis(self) -> frozenset[str]:
-        """Those that its templates look for by name."""
-        return frozenset(_HAS_API.findall(self.chart.templates))
+    def may_be_random(self) -> bool:
+        """Defaults and other files count too, as a template may render them."""
+        return any(may_be_random(self.chart.text(path)) for path in self.chart.files if not path.endswith(".md"))
 
-    def render(self, values: Mapping[str, Any], options: RenderOptions, attempt: int = 1) -> Manifest | RenderFailure:
-        """Another `attempt` is not answered from the first one's cache, and so shows what is random."""
+    def render(
+        self, values: Mapping[str, Any], options: RenderOptions, *, again: bool = False
+    ) -> Manifest | RenderFailure:
+        """`again` is at another time and not answered from the first render's cache, so it shows what is random."""
         hidden = self.asked_apis & not_served(options.kubernetes_version)
         # A version that the chart does not admit is a finding already.
         if not admits_kubernetes(self.chart.field("kubeVersion"), options.kubernetes_version or ""):
             options = options._replace(kubernetes_version=None)
-        inputs = [__version__, _helm_identity(), self._digest, sorted(hidden), options.arguments, values, attempt]
+        inputs = [__version__, _helm_identity(), self._digest, sorted(hidden), options.arguments, values, again]
         key = f"render {json.dumps(inputs, sort_keys=True)}"
         output = self._cached(key)
         if output is None:
-            archive = self._once(hidden, partial(self._archive, hidden))
+            archive = self._once((hidden, again), partial(self._copy.archive, hidden, is_again=again))
             with _HELM_SLOTS:
                 output = render(archive, values, options)
             self._keep(key, output)
@@ -70,31 +72,6 @@ class ChartRenderer:
                 objects = self._once(text, partial(self.manifests.of, text)).objects
                 found += [item for owner, item in objects.items() if owner.kind == CRD_KIND]
         return found
-
-    def _with_schemas_folded(self) -> dict[str, bytes]:
-        """The files that change by it. Where a template may read a schema, helm must see all of it."""
-        reads_crds = "crds/" in "".join(self.names.actions)
-        folded = {}
-        for path, data in self.chart.files.items():
-            is_only_printed = not re.search(rb"\{\{-? *define ", data) if is_template(path) else not reads_crds
-            if b"openAPIV3Schema:" in data and is_only_printed and (is_template(path) or "/crds/" in f"/{path}"):
-                text = self.manifests.schemas.folded(self.chart.text(path), is_template=is_template(path))
-                folded[path] = text.encode()
-        return folded
-
-    def _archive(self, hidden: frozenset[str]) -> bytes:
-        """`helm template` claims every API that Kubernetes ever had, so the chart is made to ask for another."""
-        if not hidden and not self._folded:
-            return self.chart.archive
-
-        def renamed(asked: re.Match[str]) -> str:
-            return '"not-served/v1"' if asked[1] in hidden else asked[0]
-
-        files = {**self.chart.files, **self._folded}
-        for path, data in files.items():
-            if hidden and is_template(path) and b"APIVersions" in data:
-                files[path] = _HAS_API.sub(renamed, data.decode(errors="replace")).encode()
-        return write_archive({f"chart/{path}": data for path, data in files.items()})
 
     def _cached(self, key: str) -> str | RenderFailure | None:
         stored = self._cache.document(key)

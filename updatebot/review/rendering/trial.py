@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from updatebot.helm.manifest import Manifest
 from updatebot.helm.template import RenderFailure, RenderOptions
 from updatebot.review.rendering.delta import Delta, delta_of
-from updatebot.review.rendering.randomness import RANDOM_FUNCTIONS, Randomness
+from updatebot.review.rendering.randomness import Randomness, may_be_random
 from updatebot.review.rendering.renderer import ChartRenderer
 
 Data = Mapping[str, Any]
@@ -93,10 +93,9 @@ class Subject:
         """By a second render of the first values that it took, unless nothing in it or in them can be random."""
         assert self._first, "only a render asks for it"
         values, manifest = self._first
-        in_values = json.dumps([values, self.names.defaults]).split("{{")[1:]
-        if not any(map(RANDOM_FUNCTIONS.search, (*self.names.actions, *(each.split("}}")[0] for each in in_values)))):
+        if not self.renderer.may_be_random and not may_be_random(json.dumps(values)):
             return Randomness()
-        again = self.renderer.render(values, self.options, attempt=2)
+        again = self.renderer.render(values, self.options, again=True)
         return Randomness(manifest, again) if isinstance(again, Manifest) else Randomness()
 
 

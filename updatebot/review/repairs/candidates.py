@@ -13,8 +13,8 @@ from updatebot.support.data import KeyPath, keys_of, type_of
 
 _DOTTED = re.compile(r"(?<![\w/.])\.?(?:Values\.)?([A-Za-z_]\w*(?:\.[A-Za-z_]\w*)*)")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
-_MAX_CANDIDATES = 48
-_MAX_FOR_A_SWITCH = 24  # Switches hide each other, so few can share a render.
+_MAX_OF_EACH = 28  # Of the keys that are new in this version, and of all others.
+_MAX_OF_EACH_FOR_A_SWITCH = 16  # Switches hide each other, so few can share a render.
 
 
 def candidates(path: KeyPath, value: Any, old: ChartNames, new: ChartNames, hints: str) -> list[Repair]:
@@ -42,7 +42,9 @@ def candidates(path: KeyPath, value: Any, old: ChartNames, new: ChartNames, hint
         if example is not None or not isinstance(value, dict | list) or _likeness(path, key[-1:])
     ]
     found.sort(key=likelihood, reverse=True)
-    return found[: _MAX_FOR_A_SWITCH if isinstance(value, bool) else _MAX_CANDIDATES]
+    most = _MAX_OF_EACH_FOR_A_SWITCH if isinstance(value, bool) else _MAX_OF_EACH
+    added = [each for each in found if each.new in new.keys and each.new not in old.keys][:most]
+    return added + [each for each in found if each not in added][:most]
 
 
 def _keys(path: KeyPath, old: ChartNames, new: ChartNames, hinted: set[tuple[str, ...]]) -> dict[KeyPath, Any]:

@@ -9,13 +9,14 @@ from typing import NamedTuple
 
 from updatebot.helm.template import RenderFailure
 from updatebot.model.repairs import Repair, repaired
+from updatebot.review.experiments.contrast import ignores
 from updatebot.review.rendering.delta import Delta
 from updatebot.review.rendering.trial import Data, Trial, delta
 from updatebot.review.repairs.candidates import candidates
 from updatebot.review.repairs.proof import Proof
 from updatebot.review.repairs.screening import screen
 from updatebot.review.schemas import ValuesSchema
-from updatebot.support.data import KeyPath, has_path, is_within, value_at, without
+from updatebot.support.data import KeyPath, has_path, is_within, leaves, value_at, without
 
 
 class _Miss(Enum):
@@ -53,16 +54,20 @@ class RepairSearch:
         self._found: list[Repair] = []
         self.proven: tuple[Repair, ...] = ()
         self.ambiguous: list[KeyPath] = []
+        self.revived: list[KeyPath] = []  # The new chart reads them again once a switch is repaired.
 
     def repair(self, paths: Sequence[KeyPath]) -> None:
         """A map is tried whole, and then key by key."""
-        pending = list(paths) if self._is_wanted else []
+        pending = self._switches_first(paths) if self._is_wanted else []
         given_up: list[KeyPath] = []
         while pending:
             waiting: list[KeyPath] = []
             found_before = len(self._found)
             while pending:
                 path = pending.pop(0)
+                if self._is_revived(path):
+                    self.revived.append(path)
+                    continue
                 others = [*pending, *waiting, *given_up]
                 result = self._search(path, others)
                 if result is _Miss.NOT_YET and self._found:  # One that is repaired may leave it no room to show.
@@ -72,7 +77,7 @@ class RepairSearch:
                 elif result is _Miss.NOT_YET:
                     waiting.append(path)
                 elif result is _Miss.NONE and (below := self._keys_below(path)):
-                    pending += below
+                    pending = self._switches_first([*pending, *below])
                 else:
                     given_up.append(path)
                     self.ambiguous += [path] if result is _Miss.SEVERAL else []
@@ -98,6 +103,17 @@ class RepairSearch:
             values = repaired(self._values, self._found)
             if self._trial.new.render(values) and not self._schema.refusals(values):
                 self.proven = tuple(self._found)
+
+    def _switches_first(self, paths: Sequence[KeyPath]) -> list[KeyPath]:
+        return sorted(paths, key=lambda path: not isinstance(value_at(self._values, path), bool))
+
+    def _is_revived(self, path: KeyPath) -> bool:
+        """Whether every value of it that the new chart ignored has an effect with the repairs so far."""
+        new, mended = self._trial.new, repaired(self._values, self.proven)
+        if not self.proven or not new.render(self._values) or is_within(path, self.refused_by_schema):
+            return False
+        ours = leaves(self._values, path)
+        return ignores(new, self._values, ours) and not any(ignores(new, mended, [leaf]) for leaf in ours)
 
     def _keys_below(self, path: KeyPath) -> list[KeyPath]:
         value = value_at(self._values, path)
