@@ -72,6 +72,12 @@ CASES = {
         "{{ $x := 1 }}\n---\nv:\n  ^a: {{ .Values.a | quote }}\n",
         "{{ $x := 1 }}\n---\nv:\n  b:\n    c: {{ .Values.a | quote }}\n",
     ),
+    "with actions for the chart": (
+        "a",
+        "b.c",
+        "^a: |\n  {{- if .Values.x }}\n  x\n  {{- end }}\nz: 1\n",
+        "b:\n  c: |\n    {{- if .Values.x }}\n    x\n    {{- end }}\nz: 1\n",
+    ),
     "in a --set path": ("a.b", "c.d", "- name: a.^b\n  value: x\n", "- name: c.d\n  value: x\n"),
     "to a key that needs quotes": ("a", "b.on", "^a: 1\n", 'b:\n  "on": 1\n'),
     "below a line for the editor": (
@@ -96,7 +102,7 @@ RESHAPED = {
 }
 
 
-@pytest.mark.parametrize("line_end", ["\n", "\r\n"], ids=["LF", "CRLF"])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"], ids=["LF", "CRLF", "CR"])
 @pytest.mark.parametrize(("old", "new", "before", "after"), CASES.values(), ids=CASES)
 def test_a_key_moves(old, new, before, after, line_end):
     assert edited(before.replace("\n", line_end), old, new) == after.replace("\n", line_end)

@@ -23,6 +23,8 @@ class _Change(NamedTuple):
 
 def with_repair(content: str, span: Span, repair: Repair) -> str:
     """`span` is where the repair's old key stands. Raises `CannotEdit`."""
+    if "\r" in content and "\n" not in content:
+        return with_repair(content.replace("\r", "\n"), span, repair).replace("\n", "\r")
     old, new = repair.old, repair.new
     is_a_move = new is not None and repair.reshape is Reshape.AS_IT_IS
     if new and is_a_move and old[:-1] == new[:-1] and key_text(new[-1]) == new[-1] and "." not in str(new[-1]):
@@ -67,7 +69,7 @@ class _Relocation:
         self._new = new[shared:] if new else ()
         self._nests_in_place = self._new[:-1] == old[shared:]
         self._root = self._way[0].parent
-        if ACTION_LINE.search(text, line_start(text, self._root.start), self._root.end):
+        if _has_lines_of_actions(text, self._root):
             raise CannotEdit("it is a template, and the key may stand under a condition")
         self._holder, self._entry = self._way[-1]
         self._is_quoted = self._entry.key.style == '"'
@@ -92,7 +94,7 @@ class _Relocation:
             if entry.value.kind != "map" and not entry.value.is_null:
                 raise CannotEdit(f"{dotted(self._new)} cannot go where {entry.key.value} has a value")
             target, holder, rest = entry.value, entry, rest[1:]
-        if not rest and (self._entry.value.kind != "map" or self._reshape is not Reshape.AS_IT_IS):
+        if not rest and (not self._entry.value.entries or self._reshape is not Reshape.AS_IT_IS):
             raise CannotEdit(f"{dotted(self._new)} is written there already")
         return target, holder, rest
 
@@ -208,6 +210,13 @@ def _keys_written_above(path: KeyPath, way: Sequence[Link]) -> int:
     """How many of a path's first keys are not among those on the way."""
     written = [link.entry.key.value for link in way]
     return next((at for at in range(len(path)) if written[-(len(path) - at) :] == list(path[at:])), len(path) - 1)
+
+
+def _has_lines_of_actions(text: str, node: Written) -> bool:
+    """One inside a text is for the chart's `tpl`, and moves with that text."""
+    texts = [each for each in _scalars(node) if each.style in ("|", ">")]
+    lines = ACTION_LINE.finditer(text, line_start(text, node.start), node.end)
+    return any(not any(each.start < line.start() < each.end for each in texts) for line in lines)
 
 
 def _scalars(node: Written) -> list[Written]:

@@ -12,7 +12,7 @@ import yaml
 from updatebot.support import limits
 from updatebot.support.errors import UpdatebotError
 
-ACTION_LINE = re.compile(r"^[ \t]*(?:\{\{(?:(?!\}\}).)*+\}\}[ \t]*)+(?=\r?$)", re.M)
+ACTION_LINE = re.compile(r"^(?P<indent>[ \t]*)(?:\{\{(?:(?!\}\}).)*+\}\}[ \t]*)+(?=\r?$)", re.M)
 _ACTION = re.compile(r"\{\{(?:(?!\}\}).)*+\}\}")
 
 
@@ -59,7 +59,7 @@ class Link(NamedTuple):
 
 def way_to(content: str, offset: int) -> list[Link]:
     """The keys above the one at `offset` and that one, as far up as maps go. Empty if no key stands there."""
-    readable = ACTION_LINE.sub(lambda line: "#".ljust(len(line[0])), content)
+    readable = ACTION_LINE.sub(lambda line: f"{line['indent']}#".ljust(len(line[0])), content)
     readable = _ACTION.sub(lambda action: "x" * len(action[0]), readable)
     return _way_in(re.sub("[\ud800-\udfff]", "?", readable), offset)
 
