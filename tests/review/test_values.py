@@ -79,6 +79,27 @@ UPGRADES = {
         {"size": 2},
         [("look", "value-lost", "`size`, which no longer reaches `ConfigMap/worker`")],
     ),
+    "lost-in-one-of-two-fields": Upgrade(
+        chart({}, printing(port=".Values.port", target=".Values.port")),
+        chart({}, printing(port=".Values.port", target="80")),
+        {"port": 81},
+        [("look", "value-lost", "no longer reaches `data.target in ConfigMap/web`")],
+    ),
+    "lost-in-a-sidecar": Upgrade(
+        chart({}, workload("workingDir: {{ .Values.dir }}") + "        - {name: side, workingDir: {{ .Values.dir }}}"),
+        chart({}, workload("workingDir: {{ .Values.dir }}") + "        - {name: side}"),
+        {"dir": "/a"},
+        [("look", "value-lost", "no longer reaches `Deployment/web[side]`")],
+    ),
+    "gone-with-a-sidecar": Upgrade(
+        chart({}, workload("workingDir: {{ .Values.dir }}") + "        - {name: side, workingDir: {{ .Values.dir }}}"),
+        chart({}, workload("workingDir: {{ .Values.dir }}")),
+        {"dir": "/a"},
+        [],
+    ),
+    "said-once-where-it-was-said-twice": Upgrade(
+        chart({}, printing(a=".Values.size", b=".Values.size")), chart({}, printing(a=".Values.size")), {"size": 2}, []
+    ),
     "moved-to-another-object": Upgrade(
         chart({}, printing(size=".Values.size"), printing("worker", a="1")),
         chart({}, printing(a="1"), printing("worker", size=".Values.size")),

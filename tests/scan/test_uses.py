@@ -4,7 +4,8 @@ import pytest
 
 from tests.lab.manifests import config_map, flux, flux_kustomization, helmfile, manifest, release, source
 from tests.lab.tools import commit, lay_out
-from updatebot.model.values import Values
+from updatebot.model.places import FileLine
+from updatebot.model.values import Gap, Values
 from updatebot.support import limits
 
 URL = "https://charts.invalid"
@@ -72,7 +73,7 @@ def test_argo_cd_values_stack_up(scanned):
     )
     assert pin.uses[0].installation.values.read() == Values(
         {"a": 1, "b": 2, "c": [None, {"d": True}]},
-        ("in-chart.yaml, which is not in the repository",),
+        (Gap("in-chart.yaml, which is not in the repository", FileLine("app.yaml", 15)),),
     )
 
 

@@ -6,7 +6,17 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from updatebot.edit.layout import ACTION_LINE, CannotEdit, Entry, Link, Written, column, end_of_line, line_start, way_to
+from updatebot.edit.layout import (
+    ACTION_LINE,
+    CannotEdit,
+    Entry,
+    KeyInMap,
+    Written,
+    column,
+    end_of_line,
+    line_start,
+    way_to,
+)
 from updatebot.edit.spelling import INDENT, in_block, in_flow, key_text, tree_of
 from updatebot.model.places import Span
 from updatebot.model.repairs import Repair, Reshape
@@ -41,7 +51,7 @@ def with_repair(content: str, span: Span, repair: Repair) -> str:
     raise CannotEdit("the key is a part of a path there")
 
 
-def _way_if_readable(content: str, span: Span) -> list[Link]:
+def _way_if_readable(content: str, span: Span) -> list[KeyInMap]:
     try:
         return way_to(content, span.start)
     except CannotEdit:
@@ -58,7 +68,7 @@ def _changed(content: str, changes: Sequence[_Change]) -> str:
 class _Relocation:
     """It happens below the lowest map that the old and the new path share."""
 
-    def __init__(self, text: str, way: Sequence[Link], repair: Repair) -> None:
+    def __init__(self, text: str, way: Sequence[KeyInMap], repair: Repair) -> None:
         self._text = text
         self._reshape = repair.reshape
         old, new = repair.old, repair.new
@@ -206,7 +216,7 @@ class _Relocation:
         return "\n".join([*lines[:first], before + lines[first][len(before) :], *lines[first + 1 :]])
 
 
-def _keys_written_above(path: KeyPath, way: Sequence[Link]) -> int:
+def _keys_written_above(path: KeyPath, way: Sequence[KeyInMap]) -> int:
     """How many of a path's first keys are not among those on the way."""
     written = [link.entry.key.value for link in way]
     return next((at for at in range(len(path)) if written[-(len(path) - at) :] == list(path[at:])), len(path) - 1)

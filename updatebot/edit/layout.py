@@ -50,33 +50,33 @@ class Entry(NamedTuple):
         return max(self.key.end, self.value.end)
 
 
-class Link(NamedTuple):
+class KeyInMap(NamedTuple):
     """One step of the way down to a key."""
 
     parent: Written
     entry: Entry
 
 
-def way_to(content: str, offset: int) -> list[Link]:
+def way_to(content: str, offset: int) -> list[KeyInMap]:
     """The keys above the one at `offset` and that one, as far up as maps go. Empty if no key stands there."""
     readable = ACTION_LINE.sub(lambda line: f"{line['indent']}#".ljust(len(line[0])), content)
     readable = _ACTION.sub(lambda action: "x" * len(action[0]), readable)
     return _way_in(re.sub("[\ud800-\udfff]", "?", readable), offset)
 
 
-def _way_in(text: str, offset: int) -> list[Link]:
+def _way_in(text: str, offset: int) -> list[KeyInMap]:
     try:
         documents = _documents(text)
     except (yaml.YAMLError, RecursionError):
         raise CannotEdit("it is a template whose layout we cannot be sure of") from None
-    way: list[Link] = []
+    way: list[KeyInMap] = []
     nodes = documents
     while node := next((each for each in nodes if each.start <= offset < each.end), None):
         if node.style == "|":  # YAML in YAML, as in a patch or a ConfigMap. All around it is blanked out.
             start = text.find("\n", node.start, node.end)
             return _way_in(re.sub(r"[^\n]", " ", text[:start]) + text[start : node.end], offset)
         entry = next((each for each in node.entries if each.key.start <= offset < each.end), None)
-        way = [*way, Link(node, entry)] if entry else []
+        way = [*way, KeyInMap(node, entry)] if entry else []
         if entry and offset < entry.key.end:
             return way
         nodes = [entry.value] if entry else node.items

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from updatebot.edit.keys import with_repair
 from updatebot.edit.layout import CannotEdit
@@ -85,10 +85,14 @@ def _require_ours(tree: Tree, file: File, span: Span, is_ignored: Callable[[str]
                 raise CannotEdit(f"the template {path} may read that key too")
 
 
-def repair_fault(before: Scan, after: Scan, edited: Tree, repairs: dict[int, Sequence[Repair]]) -> str | None:
-    """`repairs` are by a use's position. Each other use that is deployed must keep its values."""
+def bystander(before: Scan, after: Scan, edited: Tree, repairs: Mapping[int, Sequence[Repair]]) -> str:
+    """The first other release whose values the edit changes, if any. `repairs` are by a use's position.
+
+    Raises `CannotEdit` if the edit does not make exactly these repairs.
+    """
     if reason := fault(before, after, edited, []):
-        return reason
+        raise CannotEdit(reason)
+    others = []
     for at, (old, new) in enumerate(zip(reaches_in(before), reaches_in(after), strict=False)):
         if old.use.dormant and at not in repairs:
             continue
@@ -98,9 +102,9 @@ def repair_fault(before: Scan, after: Scan, edited: Tree, repairs: dict[int, Seq
         where = f" in {old.use.environment}" if old.use.environment else ""
         release = f"the release {old.use.installation.name}{where}"
         if at in repairs:
-            return f"{release} would not get exactly the repaired values"
-        return f"the same text also feeds {release}, which stays on its chart or for which this is not proven"
-    return None
+            raise CannotEdit(f"{release} would not get exactly the repaired values")
+        others.append(release)
+    return others[0] if others else ""
 
 
 def _is_repaired(was: Values, now: Values, repairs: Sequence[Repair]) -> bool:

@@ -46,6 +46,8 @@ def _tree(text: str, node: Written) -> Any:
     if node.kind == "list":
         return [_tree(text, each) for each in node.items]
     source = text[node.start : node.end]
+    if "\n" in source and "{{" in source:
+        raise CannotEdit("a text with template actions would have to be written anew")
     return _scalar(node.value, json.dumps(node.value, ensure_ascii=False) if "\n" in source else source)
 
 

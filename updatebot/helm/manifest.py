@@ -19,7 +19,7 @@ Objects = Mapping[RenderedId, dict[str, Any]]
 DOCUMENT_START = re.compile(r"^---(?=\s|$)", re.M)
 
 
-class Document:
+class RenderedDocument:
     def __init__(self, text: str, namespace: str) -> None:
         self.text = text
         self._namespace = namespace
@@ -56,7 +56,7 @@ def _objects_in(document: Any) -> list[dict[str, Any]]:
 
 
 class Manifest:
-    def __init__(self, documents: Iterable[Document] = ()) -> None:
+    def __init__(self, documents: Iterable[RenderedDocument] = ()) -> None:
         self.documents = dict.fromkeys(documents)  # A set that keeps its order.
 
     def less(self, other: Manifest) -> Manifest:
@@ -81,8 +81,10 @@ class Manifests:
 
     def __init__(self) -> None:
         self.schemas = CrdSchemas()
-        self._documents: dict[tuple[str, str], Document] = {}
+        self._documents: dict[tuple[str, str], RenderedDocument] = {}
 
     def of(self, text: str, namespace: str = "") -> Manifest:
         parts = DOCUMENT_START.split(self.schemas.folded(text))
-        return Manifest(self._documents.setdefault((part, namespace), Document(part, namespace)) for part in parts)
+        return Manifest(
+            self._documents.setdefault((part, namespace), RenderedDocument(part, namespace)) for part in parts
+        )

@@ -125,7 +125,7 @@ class Prescription(NamedTuple):
     repairs: tuple[Repair, ...]
 
 
-class Patch(NamedTuple):
+class RepairPatch(NamedTuple):
     """The repairs of the releases that share their files."""
 
     prescriptions: tuple[Prescription, ...]
@@ -137,7 +137,7 @@ class Patch(NamedTuple):
 class Repairs(NamedTuple):
     """All that is shown for one change, and the edit of what is applied."""
 
-    patches: tuple[Patch, ...] = ()
+    patches: tuple[RepairPatch, ...] = ()
     edit: Edit = Edit({})
 
     @property

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from updatebot.helm.crd_schemas import CrdSchemas
 from updatebot.kubernetes.crds import CRD_KIND, served_schemas
-from updatebot.review.evidence import Output
+from updatebot.review.evidence import ChartOutput
 from updatebot.support.data import value_at
 from updatebot.support.errors import Unreadable
 
@@ -30,7 +30,7 @@ class CrdChange(NamedTuple):
     fields_removed: list[str]
 
 
-def crds_of(output: Output) -> ChartCrds:
+def crds_of(output: ChartOutput) -> ChartCrds:
     rendered = output.manifest.holding(CRD_KIND).objects
     templated = (item for owner, item in rendered.items() if owner.kind == CRD_KIND)
     return ChartCrds(_by_name(templated), _by_name(output.packaged_crds))

@@ -45,7 +45,7 @@ class Between(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Output:
+class ChartOutput:
     """What one chart installs."""
 
     manifest: Manifest = field(default_factory=Manifest)
@@ -57,8 +57,8 @@ class Output:
 class Rendering:
     """Both sides have a manifest, or neither."""
 
-    before: Output = field(default_factory=Output)
-    after: Output = field(default_factory=Output)
+    before: ChartOutput = field(default_factory=ChartOutput)
+    after: ChartOutput = field(default_factory=ChartOutput)
     succeeded: bool = False
     with_repairs: bool = False  # The new chart fails on our values, and `after` is from the repaired ones.
     lacks_helm: bool = False

@@ -13,7 +13,7 @@ from updatebot.model.apis import GroupKind, RepositoryApis
 from updatebot.model.changes import Comparison
 from updatebot.model.repairs import Repair, repaired
 from updatebot.review.custom_resources import Installed, ResourceReport, by_kind, check_resources
-from updatebot.review.evidence import Evidence, Output, Rendering
+from updatebot.review.evidence import ChartOutput, Evidence, Rendering
 from updatebot.review.experiments import stand_ins
 from updatebot.review.experiments.diagnosis import Diagnosis, diagnose
 from updatebot.review.experiments.sources import sources_of
@@ -78,8 +78,8 @@ class _Examination:
         old, new = self._charts.old, self._charts.new
         rendering = replace(
             rendering,
-            before=Output(packaged_crds=old.packaged_crds(self._comparison.before.values.data)),
-            after=Output(packaged_crds=new.packaged_crds(self._comparison.after.values.data)),
+            before=ChartOutput(packaged_crds=old.packaged_crds(self._comparison.before.values.data)),
+            after=ChartOutput(packaged_crds=new.packaged_crds(self._comparison.after.values.data)),
             crd_schemas=new.manifests.schemas,
         )
         evidence = replace(self._charts.evidence, rendering=rendering, schema=self._schema.validation)
@@ -149,7 +149,7 @@ class _Examination:
         rendering = evidence.rendering
         differ = old.manifest.less(new.manifest).fields != new.manifest.less(old.manifest).fields
 
-        def output(own: Rendered, other: Rendered, so_far: Output) -> Output:
+        def output(own: Rendered, other: Rendered, so_far: ChartOutput) -> ChartOutput:
             differing = own.manifest.less(other.manifest).objects
             steady = own.subject.randomness.steady(differing) if differ else differing
             return replace(so_far, manifest=own.manifest, differing=steady)
@@ -176,7 +176,7 @@ class _Examination:
         old, new = by_kind(rendering.before.packaged_crds), by_kind(rendering.after.packaged_crds)
         packaged = old | new if self._comparison.installation.installer.upgrades_crds else new | old
 
-        def installed(output: Output, from_folder: dict[GroupKind, Any]) -> Installed:
+        def installed(output: ChartOutput, from_folder: dict[GroupKind, Any]) -> Installed:
             rendered = output.manifest.holding(CRD_KIND).objects
             templated = by_kind(item for owner, item in rendered.items() if owner.kind == CRD_KIND)
             return Installed(output.manifest, {**from_folder, **self._charts.repository.crds, **templated})

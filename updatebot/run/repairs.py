@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from updatebot.edit.layout import CannotEdit
-from updatebot.edit.repairs import files_with, positions_of, reaches_in, repair_fault, sharing_files
+from updatebot.edit.repairs import bystander, files_with, positions_of, reaches_in, sharing_files
 from updatebot.edit.text import diff
 from updatebot.model.proposals import Edit
-from updatebot.model.repairs import Patch, Prescription, Repair, Repairs
+from updatebot.model.repairs import Prescription, Repair, RepairPatch, Repairs
 from updatebot.scan.checkout import Checkout
 from updatebot.support.errors import Unreadable
 from updatebot.text.tree import Edited, Tree
@@ -30,14 +30,14 @@ def patches_for(
             changed, obstacle = {}, str(error)
         text = "".join(diff(path, tree.read(path), content, _CONTEXT) for path, content in sorted(changed.items()))
         applied = not obstacle and (apply_all or all(each.comparison.repair for each in group))
-        patches.append(Patch(tuple(group), text, obstacle, applied))
+        patches.append(RepairPatch(tuple(group), text, obstacle, applied))
         if applied:
             files |= changed
     return Repairs(tuple(patches), Edit(files))
 
 
 def _spliced(checkout: Checkout, tree: Tree, group: Sequence[Prescription]) -> tuple[dict[str, bytes], str]:
-    """The new contents, and what is wrong with them, if anything. Each repair is found by a scan after the last."""
+    """The new contents, and why they may not be applied, if so. Each repair is found by a scan after the last."""
     first = scan = checkout.scan_of(tree)
     reaches = reaches_in(first)
     repairs: dict[int, Sequence[Repair]] = {}
@@ -54,4 +54,7 @@ def _spliced(checkout: Checkout, tree: Tree, group: Sequence[Prescription]) -> t
         values = (now[at].use.installation.values.read() for at, own in repairs.items() if repair in own)
         changed |= files_with(repair, Edited(tree, changed), values, checkout.rules.is_ignored)
         scan = checkout.scan_of(Edited(tree, changed))
-    return changed, repair_fault(first, scan, Edited(tree, changed), repairs) or ""
+    other = bystander(first, scan, Edited(tree, changed), repairs)
+    if other:
+        return changed, f"the same text also feeds {other}, which stays on its chart or for which this is not proven"
+    return changed, ""

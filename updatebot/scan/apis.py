@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 from typing import Any
 
-from updatebot.helm.manifest import DOCUMENT_START, Document
+from updatebot.helm.manifest import DOCUMENT_START, RenderedDocument
 from updatebot.kubernetes.crds import CRD_KIND, apis_defined, apis_used, group_kind
 from updatebot.model.apis import GroupKind, RepositoryApis
 from updatebot.scan.checkout import Checkout
@@ -31,5 +31,5 @@ def repository_apis(checkout: Checkout) -> RepositoryApis:
 
 
 def _crds_in(document: str) -> list[Any]:
-    objects = Document(document, namespace="").objects if CRD_KIND in document else {}
+    objects = RenderedDocument(document, namespace="").objects if CRD_KIND in document else {}
     return [item for owner, item in objects.items() if owner.kind == CRD_KIND and "spec" in item]

@@ -22,8 +22,8 @@ def check(comparison: Comparison, evidence: Evidence) -> Iterator[Finding]:
         groups[next(units, path[:-1] or path)].append(path)
     yield from (_lost(unit, paths, diagnosis) for unit, paths in groups.items())
     by_objects: dict[tuple[str, ...], list[KeyPath]] = defaultdict(list)
-    for path, objects in diagnosis.narrowed:
-        by_objects[tuple(map(str, objects))].append(path)
+    for path, left in diagnosis.narrowed:
+        by_objects[left].append(path)
     for names, paths in by_objects.items():
         yield Finding.of(FindingCode.VALUE_NARROWED, "look", paths=_dotted(paths), names=names)
     if diagnosis.untried:

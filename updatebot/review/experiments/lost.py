@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from enum import IntEnum
 from typing import NamedTuple
 
-from updatebot.helm.fields import RenderedId
+from updatebot.helm.fields import CONTAINER_LISTS, Field, shown_path
 from updatebot.review.experiments.contrast import ignores, is_unnamed_now, with_others
 from updatebot.review.experiments.halving import halves, narrow
-from updatebot.review.rendering.delta import Delta
+from updatebot.review.rendering.delta import Delta, container_of
 from updatebot.review.rendering.trial import Data, Trial, delta
 from updatebot.support.data import KeyPath, has_path, is_within, keys_of, leaves, type_of, value_at, without
 
@@ -35,7 +35,7 @@ class Retyped(NamedTuple):
 
 class Narrowed(NamedTuple):
     path: KeyPath
-    objects: tuple[RenderedId, ...]  # They are still there, and it no longer reaches them.
+    left: tuple[str, ...]  # They are still there, and it no longer reaches them.
 
 
 class Effects:
@@ -77,22 +77,40 @@ class Effects:
                     yield path, harm
 
     def narrowed(self) -> list[Narrowed]:
-        """Those that have left some objects, and have not gone to others. `ignored` finds the suspects."""
+        """Those that have left some of their fields, and have gone to no others. `ignored` finds the suspects."""
         found = []
         for path in self._still_read:
             value = value_at(self._before, path)
             texts = [str(each) for each in (value if isinstance(value, list) else [value])]
-            gone_from = {field.owner for field in self.change.gone if any(text in field.text for text in texts)}
-            if isinstance(value, bool) or not gone_from - self.change.objects_gone:
+            gone = {field for field in self.change.gone if any(text in field.text for text in texts)}
+            if isinstance(value, bool) or not gone:
                 continue
             was = self._effect(with_others(self._before, [path]))
             rendered = self._trial.new.render(with_others(self._after, [path]))
             if was and rendered:
-                had = {field.owner for field in was.gone}
-                has = {field.owner for field in delta(self._old, rendered).fields ^ self._whole_change.fields}
-                if has <= had and (left := (had - has) & gone_from - self.change.objects_gone):
-                    found.append(Narrowed(path, tuple(sorted(left))))
+                now = delta(self._old, rendered).fields ^ self._whole_change.fields
+                if left := self._left_by(was.gone & gone, was.fields, now):
+                    found.append(Narrowed(path, left))
         return found
+
+    def _left_by(self, gone: Set[Field], was: Set[Field], now: Set[Field]) -> tuple[str, ...]:
+        """The objects and containers that a value has left, and the fields in which something else now stands."""
+        places = {field.place for field in now}
+        if not places <= {field.place for field in was}:
+            return ()
+        reached = {_part_of(field) for field in now}
+        replaced = {field.place for field in self.change.added} - places
+        removed = {_part_of(field) for field in self.change.gone if _is_a_containers_name(field)}
+        staying = [
+            each for each in gone if each.owner not in self.change.objects_gone and _part_of(each) not in removed
+        ]
+        left = {_part_of(field) for field in staying} - reached
+        left |= {
+            f"{shown_path(each.path)} in {each.owner}"
+            for each in staying
+            if each.place in replaced and _part_of(each) in reached
+        }
+        return tuple(sorted(left))
 
     def _unread(self, paths: Sequence[KeyPath]) -> list[KeyPath]:
         read = narrow(paths, lambda part: not ignores(self._trial.new, self._after, part))
@@ -177,3 +195,12 @@ class Effects:
         if not made & undone:
             return Harm.NONE
         return Harm.ALL if 2 * len(made & undone) >= len(made) else Harm.SOME
+
+
+def _part_of(field: Field) -> str:
+    container = container_of(field)
+    return f"{field.owner}{container.step}" if container else str(field.owner)
+
+
+def _is_a_containers_name(field: Field) -> bool:
+    return len(field.path) > 2 and field.path[-1] == "name" and field.path[-3] in CONTAINER_LISTS

@@ -28,7 +28,7 @@ class Delta(NamedTuple):
         return self.gone | self.added
 
 
-class _Container(NamedTuple):
+class PodContainer(NamedTuple):
     owner: RenderedId
     list_path: FieldPath
     step: str
@@ -58,19 +58,19 @@ def _renamings(old: Set[T], new: Set[T], group_of: Callable[[T], Hashable]) -> d
     return {came[0]: went[0] for went, came in groups.values() if len(went) == len(came) == 1}
 
 
-def _container_of(field: Field) -> _Container | None:
+def container_of(field: Field) -> PodContainer | None:
     for at, step in enumerate(field.path[:-1]):
         if step in CONTAINER_LISTS:
-            return _Container(field.owner, field.path[: at + 1], field.path[at + 1])
+            return PodContainer(field.owner, field.path[: at + 1], field.path[at + 1])
     return None
 
 
-def _containers(fields: Iterable[Field]) -> set[_Container]:
-    return {each for field in fields if field.path[-1] == "name" and (each := _container_of(field))}
+def _containers(fields: Iterable[Field]) -> set[PodContainer]:
+    return {each for field in fields if field.path[-1] == "name" and (each := container_of(field))}
 
 
-def _in_renamed(field: Field, renamed: dict[_Container, _Container]) -> Field:
-    container = _container_of(field)
+def _in_renamed(field: Field, renamed: dict[PodContainer, PodContainer]) -> Field:
+    container = container_of(field)
     if container not in renamed:
         return field
     at = len(container.list_path)

@@ -99,10 +99,17 @@ class RepairSearch:
 
     def _take(self, repair: Repair) -> None:
         self._found.append(repair)
-        with contextlib.suppress(ValueError):
-            values = repaired(self._values, self._found)
-            if self._trial.new.render(values) and not self._schema.refusals(values):
-                self.proven = tuple(self._found)
+        values = repaired(self._values, self._found)
+        if self._trial.new.render(values) and not self._schema.refusals(values):
+            self.proven = tuple(self._found)
+
+    def _overwrites(self, repair: Repair) -> bool:
+        """Whether a value of ours is in its way, perhaps one that its proof leaves out."""
+        try:
+            repaired(self._values, [*self._found, repair])
+        except ValueError:
+            return True
+        return False
 
     def _switches_first(self, paths: Sequence[KeyPath]) -> list[KeyPath]:
         return sorted(paths, key=lambda path: not isinstance(value_at(self._values, path), bool))
@@ -130,7 +137,7 @@ class RepairSearch:
         rest = repaired(Repair(path, None).applied_to(values), self._found)
 
         def passes(repair: Repair) -> bool:
-            if not proof.holds_for(repair):
+            if self._overwrites(repair) or not proof.holds_for(repair):
                 return False
             refusals = self._schema.refusals(repaired(values, [*self._found, repair]))
             return not refusals or refusals <= self._schema.refusals(rest)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from updatebot.model.changes import Change, Rewrite
 from updatebot.model.findings import Severity
 from updatebot.model.moves import Promotion
-from updatebot.model.repairs import Patch
+from updatebot.model.repairs import RepairPatch
 from updatebot.model.reviews import LACKS_NOTES, MARKS, Description, Verdict
 from updatebot.net import guard
 from updatebot.review.evidence import Evidence
@@ -19,7 +19,7 @@ from updatebot.review.secrets import Masks
 from updatebot.review.verdict import reverts_in, verdict_of
 from updatebot.review.writing.commands import reconcile_script
 from updatebot.review.writing.diff_section import DiffSection
-from updatebot.review.writing.finding_lists import Line, bullets, lines_of, subject_of
+from updatebot.review.writing.finding_lists import FindingLine, bullets, lines_of, subject_of
 from updatebot.review.writing.repair_section import repair_section
 from updatebot.review.writing.scopes import names, releases_of
 from updatebot.support.markdown import code, collapsed, escape, fenced, fit, link, quoted, shares, table
@@ -40,7 +40,9 @@ class Layout(NamedTuple):
     how_to_repair: str = "`updatebot update --repair` applies them."
 
 
-def describe(change: Change, examined: Sequence[Examined], patches: Sequence[Patch], layout: Layout) -> Description:
+def describe(
+    change: Change, examined: Sequence[Examined], patches: Sequence[RepairPatch], layout: Layout
+) -> Description:
     sides = (side for each in change.upgrades for one in each.comparisons for side in (one.before, one.after))
     masks = Masks(side.values.data for side in sides)
     lines = lines_of(examined, reverts_in(change), masks)
@@ -72,7 +74,7 @@ def describe(change: Change, examined: Sequence[Examined], patches: Sequence[Pat
     )
 
 
-def _having(lines: Sequence[Line], *severities: Severity) -> list[Line]:
+def _having(lines: Sequence[FindingLine], *severities: Severity) -> list[FindingLine]:
     return [line for line in lines if line.finding.severity in severities]
 
 
@@ -94,7 +96,7 @@ def _lacks(examined: Sequence[Examined]) -> tuple[str, ...]:
     return tuple(sorted(lacks))
 
 
-def _headline(verdict: Verdict, findings: Sequence[Line], unchecked: Sequence[Line]) -> str:
+def _headline(verdict: Verdict, findings: Sequence[FindingLine], unchecked: Sequence[FindingLine]) -> str:
     parts = [f"### {MARKS[verdict]} {_HEADLINES[verdict]}"]
     if findings:
         parts.append(counted(len(findings), "finding"))

@@ -22,7 +22,7 @@ _MARKS = {"breaks": f"{MARKS['breaks']} ", "look": f"{MARKS['look']} "}
 _ORDER: tuple[Severity, ...] = ("breaks", "look", "unchecked", "accepted", "info")
 
 
-class Line(NamedTuple):
+class FindingLine(NamedTuple):
     """A finding, once for all the comparisons of an upgrade that have it."""
 
     finding: Finding
@@ -34,16 +34,16 @@ def subject_of(upgrade: Upgrade) -> str:
     return f"{escape(upgrade.package.name)} {escape(upgrade.old.text)} → {escape(upgrade.new.text)}"
 
 
-def lines_of(examined: Sequence[Examined], of_the_change: Sequence[Finding], masks: Masks) -> list[Line]:
+def lines_of(examined: Sequence[Examined], of_the_change: Sequence[Finding], masks: Masks) -> list[FindingLine]:
     """The gravest first."""
     lines = [line for each in examined for line in _lines(each, masks, named=len(examined) > 1)]
     for finding in of_the_change:
         reported = Reported(finding.code.code, finding.severity, in_plain_words(finding, masks))
-        lines.append(Line(finding, as_markdown(finding, masks), reported))
+        lines.append(FindingLine(finding, as_markdown(finding, masks), reported))
     return sorted(lines, key=lambda line: _ORDER.index(line.finding.severity))
 
 
-def _lines(examined: Examined, masks: Masks, *, named: bool) -> Iterator[Line]:
+def _lines(examined: Examined, masks: Masks, *, named: bool) -> Iterator[FindingLine]:
     upgrade = examined.upgrade
     comparisons: dict[Finding, list[Comparison]] = defaultdict(list)
     for finding, comparison in examined.found:
@@ -61,13 +61,13 @@ def _lines(examined: Examined, masks: Masks, *, named: bool) -> Iterator[Line]:
             releases=tuple(releases_of(some)),
             environments=tuple(environments_of(some)),
         )
-        yield Line(finding, text, reported)
+        yield FindingLine(finding, text, reported)
 
 
-def bullets(lines: Sequence[Line]) -> str:
+def bullets(lines: Sequence[FindingLine]) -> str:
     """Of a long list, the first few of each kind are shown, and the rest is folded."""
-    shown: list[Line] = []
-    folded: list[Line] = []
+    shown: list[FindingLine] = []
+    folded: list[FindingLine] = []
     seen: Counter[object] = Counter()
     for line in lines:
         kind = line.finding.code.code, dict(line.finding.facts).get("part")
@@ -81,7 +81,7 @@ def bullets(lines: Sequence[Line]) -> str:
     return "\n\n".join([text, collapsed(counted(len(folded), "more line"), "\n".join(map(_bullet, folded)))])
 
 
-def _bullet(line: Line) -> str:
+def _bullet(line: FindingLine) -> str:
     """What a rule may want to accept has its code."""
     severity = line.finding.severity
     has_code = severity in ("unchecked", "accepted")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from updatebot.model.repairs import Patch, Repair, Reshape
+from updatebot.model.repairs import Repair, RepairPatch, Reshape
 from updatebot.review.secrets import Masks
 from updatebot.review.writing.scopes import names, releases_of
 from updatebot.support.data import dotted
@@ -24,7 +24,7 @@ _FORMS = {
 }
 
 
-def repair_section(patches: Sequence[Patch], masks: Masks, how_to_apply: str) -> str:
+def repair_section(patches: Sequence[RepairPatch], masks: Masks, how_to_apply: str) -> str:
     if not patches:
         return ""
     intro = "Renders have shown that these values do on the new chart what ours did on the old."
@@ -39,7 +39,7 @@ def repair_section(patches: Sequence[Patch], masks: Masks, how_to_apply: str) ->
     return "\n\n".join(["#### Repairs", intro, *shown])
 
 
-def _patch(patch: Patch, masks: Masks, *, named: bool) -> str:
+def _patch(patch: RepairPatch, masks: Masks, *, named: bool) -> str:
     repairs = dict.fromkeys(repair for each in patch.prescriptions for repair in each.repairs)
     releases = names(releases_of(each.comparison for each in patch.prescriptions))
     parts = [
