@@ -59,7 +59,8 @@ def update(
         checked = check_pins(session, checkout, options.chosen_pins(checkout.scan(), charts))
         edit, outcomes = update_pins(checkout, checked.outcomes)
         repairs = Repairs()
-        if repair or checkout.rules.sets("repair"):
+        wants_repairs = repair or checkout.rules.sets("repair")
+        if wants_repairs:
             repairs = repair_values(
                 session, checkout, checked._replace(outcomes=tuple(outcomes)), edit, apply_all=repair
             )
@@ -69,7 +70,7 @@ def update(
         raise ConfigError(nothing_found(charts))
     if not dry_run:
         write(path, edit)
-    _note_repairs(repairs, asked=repair or checkout.rules.sets("repair"), dry_run=dry_run)
+    _note_repairs(repairs, asked=wants_repairs, dry_run=dry_run)
     if output == "json":
         print_outcomes(outcomes, checkout, output)
     else:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 
 from updatebot.model.places import FileLine, Span
 from updatebot.model.values import Doubt, Gap, Uncertain, Values
-from updatebot.support.data import KeyPath
+from updatebot.support.data import KeyPath, with_value
 from updatebot.support.errors import Unreadable
 from updatebot.text.keys import key_in, spans_of
 from updatebot.text.nodes import Map, Node, merge, scalars, to_data
@@ -60,10 +60,10 @@ class Layers:
     def set(self, path: Text | None, value: Node) -> None:
         """Apply a `--set` path such as `a.b[0].c`."""
         parts = _set_parts(path) if path else []
-        updated = _assign(self._values, parts, value)
+        updated = with_value(self._values, parts, value)
         if isinstance(updated, dict):
             self._values = updated
-            self._note_keys(_assign(None, parts, value))
+            self._note_keys(with_value(None, parts, value))
 
     def _note_keys(self, layer: Node) -> None:
         for path, key in _keys_in(layer):
@@ -103,19 +103,6 @@ def _set_parts(path: Text) -> list[int | str]:
         else:
             parts.append(key_in(path, part.start(), part.end(), part["key"].replace("\\", "")))
     return parts[:_MAX_SET_PARTS]
-
-
-def _assign(node: Node, keys: Sequence[int | str], value: Node) -> Node:
-    if not keys:
-        return value
-    key, *rest = keys
-    if isinstance(key, str):
-        old = node if isinstance(node, dict) else {}
-        return {**old, key: _assign(old.get(key), rest, value)}
-    items = list(node) if isinstance(node, list) else []
-    items += [None] * (key + 1 - len(items))
-    items[key] = _assign(items[key], rest, value)
-    return items
 
 
 def _without_unknown_keys(node: Node, path: KeyPath, doubts: list[Doubt]) -> Node:

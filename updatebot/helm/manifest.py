@@ -12,11 +12,10 @@ from updatebot.helm.fields import Field, RenderedId, fields_of
 from updatebot.support.data import value_at
 from updatebot.support.errors import Unreadable
 from updatebot.text.nodes import to_data
+from updatebot.text.outline import DOCUMENT_START
 from updatebot.text.yaml import load
 
 Objects = Mapping[RenderedId, dict[str, Any]]
-
-DOCUMENT_START = re.compile(r"^---(?=\s|$)", re.M)
 
 
 class RenderedDocument:

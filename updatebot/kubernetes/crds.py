@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+from updatebot.helm.manifest import Manifest, Objects
 from updatebot.kubernetes.served import is_built_in
 from updatebot.model.apis import API_VERSION, GroupKind
 from updatebot.support.data import maps_in, value_at
@@ -14,6 +15,15 @@ CRD_KIND = "CustomResourceDefinition"
 
 _API_VERSION = re.compile(r"""^apiVersion: *["']?([\w./-]+)""", re.M)
 _KIND = re.compile(r"""^kind: *["']?(\w+)""", re.M)
+
+
+def crds_among(objects: Objects) -> list[Any]:
+    return [item for owner, item in objects.items() if owner.kind == CRD_KIND]
+
+
+def crds_in(manifest: Manifest) -> list[Any]:
+    """Its other documents are not parsed for this."""
+    return crds_among(manifest.holding(CRD_KIND).objects)
 
 
 def group_kind(crd: Any) -> GroupKind:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from updatebot.helm.crd_schemas import CrdSchemas
-from updatebot.kubernetes.crds import CRD_KIND, served_schemas
+from updatebot.kubernetes.crds import crds_in, served_schemas
 from updatebot.review.evidence import ChartOutput
 from updatebot.support.data import value_at
 from updatebot.support.errors import Unreadable
@@ -31,9 +31,7 @@ class CrdChange(NamedTuple):
 
 
 def crds_of(output: ChartOutput) -> ChartCrds:
-    rendered = output.manifest.holding(CRD_KIND).objects
-    templated = (item for owner, item in rendered.items() if owner.kind == CRD_KIND)
-    return ChartCrds(_by_name(templated), _by_name(output.packaged_crds))
+    return ChartCrds(_by_name(crds_in(output.manifest)), _by_name(output.packaged_crds))
 
 
 def _by_name(crds: Iterable[Any]) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from updatebot.helm.template import RenderFailure, helm_path
-from updatebot.kubernetes.crds import CRD_KIND
+from updatebot.kubernetes.crds import crds_in
 from updatebot.model.apis import GroupKind, RepositoryApis
 from updatebot.model.changes import Comparison
 from updatebot.model.repairs import Repair, repaired
@@ -177,8 +177,7 @@ class _Examination:
         packaged = old | new if self._comparison.installation.installer.upgrades_crds else new | old
 
         def installed(output: ChartOutput, from_folder: dict[GroupKind, Any]) -> Installed:
-            rendered = output.manifest.holding(CRD_KIND).objects
-            templated = by_kind(item for owner, item in rendered.items() if owner.kind == CRD_KIND)
+            templated = by_kind(crds_in(output.manifest))
             return Installed(output.manifest, {**from_folder, **self._charts.repository.crds, **templated})
 
         return check_resources(

@@ -51,10 +51,10 @@ class Reviewer:
         on_the_way = (details for upgrade in change.upgrades for details in self._downloads.between(upgrade).versions)
         return any(map(is_security_update, on_the_way))
 
-    def examine(self, upgrade: Upgrade, *, find_repairs: bool = True) -> Examined:
+    def examine(self, upgrade: Upgrade) -> Examined:
         evidence = self._gather(upgrade)
         notes = "\n".join(note.text for note in evidence.notes.of_chart)
-        return self._examined(upgrade, evidence, Leads(notes) if find_repairs else None)
+        return self._examined(upgrade, evidence, Leads(notes))
 
     def examine_repaired(self, examined: Examined, applied: Sequence[Prescription]) -> Examined:
         """The same upgrade, with the values that these repairs leave."""

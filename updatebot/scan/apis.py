@@ -5,13 +5,14 @@ from __future__ import annotations
 import contextlib
 from typing import Any
 
-from updatebot.helm.manifest import DOCUMENT_START, RenderedDocument
-from updatebot.kubernetes.crds import CRD_KIND, apis_defined, apis_used, group_kind
+from updatebot.helm.manifest import RenderedDocument
+from updatebot.kubernetes.crds import CRD_KIND, apis_defined, apis_used, crds_among, group_kind
 from updatebot.model.apis import GroupKind, RepositoryApis
 from updatebot.scan.checkout import Checkout
 from updatebot.support.errors import Unreadable
 from updatebot.text.file import File
 from updatebot.text.files import is_yaml
+from updatebot.text.outline import DOCUMENT_START
 
 
 def repository_apis(checkout: Checkout) -> RepositoryApis:
@@ -32,4 +33,4 @@ def repository_apis(checkout: Checkout) -> RepositoryApis:
 
 def _crds_in(document: str) -> list[Any]:
     objects = RenderedDocument(document, namespace="").objects if CRD_KIND in document else {}
-    return [item for owner, item in objects.items() if owner.kind == CRD_KIND and "spec" in item]
+    return [crd for crd in crds_among(objects) if "spec" in crd]

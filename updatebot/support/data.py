@@ -33,7 +33,7 @@ def maps_in(data: Any, *path: str) -> list[dict[str, Any]]:
     return [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []
 
 
-def with_value(data: Any, path: KeyPath, value: Any) -> Any:
+def with_value(data: Any, path: Sequence[str | int], value: Any) -> Any:
     """Maps and lists on the way are made where there are none."""
     if not path:
         return value

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from updatebot.text.file import File
 
-_SEPARATOR = re.compile(r"^---(?=\s|$)", re.M)
+DOCUMENT_START = re.compile(r"^---(?=\s|$)", re.M)
 _LINE = re.compile(
     r"(?P<indent> *)(?P<dashes>(?:- +)*)"
     r"""(?:["']?(?P<key>[\w./-]+)["']?[ \t]*[:=](?:[ \t]+["']?(?P<value>[\w./-]*))?)?"""
@@ -46,7 +46,7 @@ class _Level:
 
 def places(file: File, offsets: Iterable[int]) -> dict[int, NamedPlace]:
     """Name each offset. Places that would share a name, such as the branches of an `if`, are numbered."""
-    starts = [0, *(match.start() for match in _SEPARATOR.finditer(file.content)), len(file.content) + 1]
+    starts = [0, *(match.start() for match in DOCUMENT_START.finditer(file.content)), len(file.content) + 1]
     by_document: dict[int, list[int]] = {}
     for offset in sorted(offsets):
         by_document.setdefault(bisect_right(starts, offset) - 1, []).append(offset)

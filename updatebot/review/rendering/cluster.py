@@ -8,7 +8,7 @@ from collections.abc import Set
 from typing import NamedTuple
 
 from updatebot.helm.template import RenderFailure, RenderOptions
-from updatebot.kubernetes.crds import CRD_KIND, apis_defined, apis_used
+from updatebot.kubernetes.crds import apis_defined, apis_used, crds_in
 from updatebot.kubernetes.served import is_built_in, served
 from updatebot.model.apis import API_VERSION
 from updatebot.model.changes import Comparison
@@ -50,8 +50,8 @@ def first_trial(
 def settle(trial: Trial, before: Data, after: Data) -> Setting:
     """The old chart runs today, so the cluster has what that needs, and what that makes."""
     old = _made_to_render(trial.old, before)
-    if rendered := old.render(before):
-        asked = trial.old.renderer.asked_apis | trial.new.renderer.asked_apis
+    asked = trial.old.renderer.asked_apis | trial.new.renderer.asked_apis
+    if asked and (rendered := old.render(before)):
         old = _with_apis(old, _apis_of(rendered, before) & asked)
     as_in_cluster = trial.new.with_options(old.options._replace(is_upgrade=trial.new.options.is_upgrade))
     if not old.render(before):
@@ -98,7 +98,7 @@ def _with_apis(subject: Subject, more: Set[str]) -> Subject:
 def _apis_of(rendered: Rendered, values: Data) -> set[str]:
     renderer = rendered.subject.renderer
     found = {name for document in rendered.manifest.documents for name in apis_used(document.text)}
-    crds = [*rendered.manifest.holding(CRD_KIND).objects.values(), *renderer.packaged_crds(values)]
+    crds = [*crds_in(rendered.manifest), *renderer.packaged_crds(values)]
     return found | {name for crd in crds for name in apis_defined(crd)}
 
 

@@ -33,8 +33,9 @@ class Randomness:
             self._learn(first.less(second), second.less(first))
 
     def _learn(self, first: Manifest, second: Manifest) -> None:
-        for one, other in zip(first.objects, second.objects, strict=False):
-            if one not in second.objects and one.kind == other.kind:
+        in_second = second.objects
+        for one, other in zip(first.objects, in_second, strict=False):
+            if one not in in_second and one.kind == other.kind:
                 self._names.append((one._replace(name=_common_start(one.name, other.name)), len(one.name)))
         ones, others = self.renamed(first.fields), self.renamed(second.fields)
         counterparts = defaultdict(list)

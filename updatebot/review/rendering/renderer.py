@@ -17,7 +17,7 @@ from updatebot.helm.chart import Chart, admits_kubernetes
 from updatebot.helm.manifest import Manifest, Manifests
 from updatebot.helm.names import ChartNames
 from updatebot.helm.template import RenderFailure, RenderOptions, helm_path, render
-from updatebot.kubernetes.crds import CRD_KIND
+from updatebot.kubernetes.crds import crds_among
 from updatebot.kubernetes.served import not_served
 from updatebot.net.cache import Cache
 from updatebot.review.rendering.chart_copy import ChartCopy
@@ -69,8 +69,7 @@ class ChartRenderer:
         found = []
         for text in self.chart.crd_files(values):
             with contextlib.suppress(Unreadable):
-                objects = self._once(text, partial(self.manifests.of, text)).objects
-                found += [item for owner, item in objects.items() if owner.kind == CRD_KIND]
+                found += crds_among(self._once(text, partial(self.manifests.of, text)).objects)
         return found
 
     def _cached(self, key: str) -> str | RenderFailure | None:
