@@ -194,6 +194,12 @@ UPGRADES = {
         {"mode": "${MODE}"},
         [(*STEERS, "`mode`")],
     ),
+    "unknown-adds-to-the-list-that-has-it": Upgrade(
+        chart({"mode": ""}, workload("args: [{{ .Values.mode }}]")),
+        chart({"mode": ""}, workload('args: [{{ .Values.mode }}{{ if eq .Values.mode "ha" }}, --peers{{ end }}]')),
+        {"mode": "${MODE}"},
+        [(*STEERS, "`mode`")],
+    ),
     "unknown-is-parsed": Upgrade(
         chart({"tag": "1.0.0"}, printing(new='semverCompare ">1" .Values.tag', size=".Values.size")),
         chart({"tag": "1.0.0"}, printing(new='semverCompare ">1" .Values.tag', size="1")),

@@ -100,7 +100,7 @@ def steering(subject: Subject, values: Data, choice: Choice) -> list[KeyPath]:
         if not effect and _actions_on(subject.names, path):
             return True  # The chart reads it, and does not print it.
         with_literals = (_effect(base, values, {path: literal}) for literal in literals)
-        return any(each is None or not _is_text_only(each) or not each.gone <= effect.gone for each in with_literals)
+        return any(each is None or _does_more(each, effect) for each in with_literals)
 
     return [path for number, path in enumerate(tried) if steers(number, path)]
 
@@ -119,6 +119,12 @@ def _effect(base: Rendered, values: Data, changes: Choice) -> Delta | None:
 def _is_text_only(effect: Delta) -> bool:
     """Fields change their text, and none comes or goes. Two equal lines in a list or a file count as one."""
     return len(effect.gone) == len(effect.added) or {f.place for f in effect.gone} == {f.place for f in effect.added}
+
+
+def _does_more(effect: Delta, of_any_text: Delta) -> bool:
+    """Also by one more line in a list or a file in which the value is printed."""
+    has_more_lines = len(effect.added) > len(of_any_text.added)
+    return has_more_lines or not _is_text_only(effect) or not effect.gone <= of_any_text.gone
 
 
 def _actions_on(names: ChartNames, path: KeyPath) -> list[str]:
