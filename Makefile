@@ -33,7 +33,7 @@ bench: $(VENV)/installed-dev .bench/renovate
 	$(VENV)/bin/python -m bench.check $(ARGS)
 
 bench-growth: $(VENV)/installed-dev
-	$(VENV)/bin/python -m bench.growth
+	$(VENV)/bin/python -m bench.growth $(ARGS)
 
 bench-job: $(VENV)/installed-dev tools
 	$(VENV)/bin/python -m bench.job $(ARGS)

@@ -13,14 +13,17 @@ from tests.lab.tools import lay_out
 
 SIZES = (2000, 20000)  # Large, so that start-up time hides no growth.
 ROUNDS = 7
+HELMFILES = (layouts.environments, layouts.by_name, layouts.by_range, layouts.one_table, layouts.by_if)
+LAYOUTS = (layouts.mixed, layouts.overlays, *HELMFILES, layouts.generators)
 
 
 def main() -> None:
+    chosen = [layout for layout in LAYOUTS if layout.__name__ in sys.argv[1:]] or LAYOUTS
     worst = 0.0
     print(f"{'':14}" + "".join(f"{f'{pins} pins':>20}" for pins in SIZES) + f"{'growth':>16}")
     with Site() as site, tempfile.TemporaryDirectory() as scratch:
         env = {"PATH": os.environ["PATH"], "UPDATEBOT_CACHE_DIR": f"{scratch}/cache"}
-        for layout in (layouts.mixed, layouts.overlays, layouts.environments, layouts.generators):
+        for layout in chosen:
             runs = []
             for pins in SIZES:
                 files, newest = layout(site, pins)

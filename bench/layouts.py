@@ -1,7 +1,9 @@
 """Repositories of any size. Each function returns the files, and the newest version of each chart in them."""
 
+import json
 import random
 from collections import defaultdict
+from collections.abc import Callable
 
 import yaml
 
@@ -75,15 +77,63 @@ def overlays(site: Site, pins: int) -> Layout:
     return files, newest
 
 
-def environments(site: Site, pins: int) -> Layout:
-    """One helmfile template, and environments that each have their own versions."""
+def _helmfile_with(site: Site, pins: int, head: Callable[[list[str]], str], version: str) -> Layout:
+    """One helmfile template, with versions for each environment. In `version`, CHART stands for the chart's name."""
     oldest, newest = _wide(site)
     names = [f"env{number}" for number in range(pins // len(oldest))]
-    text = yaml.safe_dump({"environments": {name: {"values": [f"{name}.yaml"]} for name in names}})
-    text += f"---\nrepositories: [{{name: main, url: '{site.address('wide')}'}}]\nreleases:\n"
+    text = f"{head(names)}repositories: [{{name: main, url: '{site.address('wide')}'}}]\nreleases:\n"
     for chart in oldest:
-        text += f'- name: {chart}\n  chart: main/{chart}\n  version: {{{{ index .Values "{chart}" }}}}\n'
-    return {"helmfile.yaml.gotmpl": text, **{f"{name}.yaml": yaml.safe_dump(oldest) for name in names}}, newest
+        text += f"- name: {chart}\n  chart: main/{chart}\n  version: {version.replace('CHART', chart)}\n"
+    files = {f"{name}.yaml": yaml.safe_dump(oldest) for name in names}
+    if "all.yaml" in text:
+        files["all.yaml"] = "".join(f"{name}: {json.dumps(oldest)}\n" for name in names)
+    return {"helmfile.yaml.gotmpl": text, **files}, newest
+
+
+def environments(site: Site, pins: int) -> Layout:
+    """The list of environments is plain YAML, and each has a values file."""
+
+    def head(names: list[str]) -> str:
+        return yaml.safe_dump({"environments": {name: {"values": [f"{name}.yaml"]} for name in names}}) + "---\n"
+
+    return _helmfile_with(site, pins, head, '{{ index .Values "CHART" }}')
+
+
+def by_name(site: Site, pins: int) -> Layout:
+    """The list of environments is a template that prints the environment's name."""
+
+    def head(names: list[str]) -> str:
+        entries = (f"  {name}:\n    values: ['{{{{ .Environment.Name }}}}.yaml']\n" for name in names)
+        return f"environments:\n{''.join(entries)}---\n"
+
+    return _helmfile_with(site, pins, head, '{{ index .Values "CHART" }}')
+
+
+def by_range(site: Site, pins: int) -> Layout:
+    """The list of environments is made from a file."""
+    loop = '{{- range keys (readFile "all.yaml" | fromYaml) }}\n  {{ . }}: {values: [{{ . }}.yaml]}\n{{- end }}'
+    return _helmfile_with(site, pins, lambda _: f"environments:\n{loop}\n---\n", '{{ index .Values "CHART" }}')
+
+
+def one_table(site: Site, pins: int) -> Layout:
+    """One file has the versions of all environments, and each merges its own."""
+
+    def head(names: list[str]) -> str:
+        listed = yaml.safe_dump({"environments": {name: {} for name in names}})
+        return listed + '---\n{{ $v := merge (dict) (index (readFile "all.yaml" | fromYaml) .Environment.Name) }}\n'
+
+    return _helmfile_with(site, pins, head, '{{ index $v "CHART" }}')
+
+
+def by_if(site: Site, pins: int) -> Layout:
+    """Each environment has its releases under an `if` of its own."""
+    oldest, newest = _wide(site)
+    names = [f"env{number}" for number in range(pins // len(oldest))]
+    releases = "".join(f"- name: {chart}\n  chart: main/{chart}\n  version: {each}\n" for chart, each in oldest.items())
+    text = yaml.safe_dump({"environments": {name: {} for name in names}})
+    text += f"---\nrepositories: [{{name: main, url: '{site.address('wide')}'}}]\nreleases:\n"
+    text += "".join(f'{{{{- if eq .Environment.Name "{name}" }}}}\n{releases}{{{{- end }}}}\n' for name in names)
+    return {"helmfile.yaml.gotmpl": text}, newest
 
 
 def generators(site: Site, pins: int) -> Layout:

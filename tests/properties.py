@@ -78,6 +78,10 @@ def manifests(data):
         _spans_spell_their_versions(path, data)
 
 
+def terraform(data):
+    _spans_spell_their_versions("main.tf", data)
+
+
 def changelogs(data):
     text = data.decode(errors="replace")
     for each in (text, *(section.text for section in sections(text, "web"))):
@@ -115,6 +119,12 @@ PROPERTIES = {
         b"apiVersion: source.toolkit.fluxcd.io/v1\nkind: OCIRepository\nmetadata: {name: a}\nspec:\n"
         b"  url: oci://a.invalid/web\n  ref:\n    tag: ${V:=1.0.0}\n"
         b"helmCharts: [{name: a, repo: 'oci://a/b', version: 1.0.0}]\n",
+    ],
+    terraform: [
+        b'resource "helm_release" "a" {\n  for_each = toset(["web"])\n  repository = "https://a.invalid"\n'
+        b'  chart = each.key\n  version = try(local.v[terraform.workspace], "v${var.v}")\n'
+        b"  values = [<<-E\n    a: %{ if 1 < 2 ~}${[for x in [1] : x][0]}%{ endif }\n  E\n  ]\n}\n"
+        b'locals {\n  v = merge({ a = "1.0.0" }, null)\n}\nvariable "v" {\n  default = "1.0.0"\n}\n'
     ],
     changelogs: [b"# Log\n## [1.2.0] - 2025-01-01\n- a <b>\n  ```sh\n  # x\n  ```\n> ![i](u)\n\n1.1.0\n---\n~~~\n"],
 }

@@ -126,7 +126,15 @@ def test_a_digest_moves_with_its_tag_or_neither_does(repo, bot, charts):
     assert (repo / "web.yaml").read_text() == oci_repository(
         f"{charts.oci}/web", tag="1.1.0", digest=charts.digest("web", "1.1.0")
     )
-    assert {request.method for request in charts.asked("/manifests/")} == {"HEAD"}
+    assert [request.method for request in charts.asked("/manifests/")].count("GET") == 1  # Is it a chart?
+
+
+def test_a_tag_beside_a_helmfile_version_moves_with_it(repo, bot, charts):
+    charts.publish("web", "1.0.0", "1.1.0")
+    text = f"releases:\n  - name: web\n    chart: oci://{charts.host}/charts/web:TAG\n    version: TAG\n"
+    lay_out(repo, {"helmfile.yaml": text.replace("TAG", "1.0.0")})
+    bot("update", repo)
+    assert (repo / "helmfile.yaml").read_text() == text.replace("TAG", "1.1.0")
 
 
 def test_a_dry_run_prints_a_patch_that_does_the_same(repo, bot, charts):

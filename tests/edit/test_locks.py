@@ -64,3 +64,28 @@ def test_helmfile_accepts_its_lock_when_two_releases_part_ways(repo, bot, charts
     assert [each["version"] for each in built["releases"]][:2] == ["1.1.0", "1.0.0"]
     locked = yaml.safe_load((repo / "helmfile.lock").read_text())["dependencies"]
     assert [(each["name"], each["version"]) for each in locked] == [("db", "1.2.0"), ("web", "1.0.0"), ("web", "1.1.0")]
+
+
+def test_a_repository_that_is_given_by_name_moves_with_the_url_in_its_lock(repo, bot, charts, helm):
+    charts.publish("web", "1.0.0")
+    dependency = {"name": "web", "version": "1.0.0", "repository": "@main"}
+    chart = {"apiVersion": "v2", "name": "shop", "version": "1.0.0", "dependencies": [dependency]}
+    lay_out(repo, {"Chart.yaml": yaml.safe_dump(chart)})
+    run(helm, "repo", "add", "main", charts.repo)
+    run(helm, "dependency", "update", repo)
+    shutil.rmtree(repo / "charts")
+    charts.publish("web", "1.1.0")
+    bot("update", repo)
+    run(helm, "dependency", "build", repo)
+    assert [path.name for path in (repo / "charts").iterdir()] == ["web-1.1.0.tgz"]
+
+
+def test_a_helmfile_release_with_no_version_moves_in_its_lock(repo, bot, charts, helm):
+    charts.publish("web", "1.0.0")
+    lay_out(repo, {"helmfile.yaml": helmfile(charts.repo, "releases: [{name: web, chart: main/web}]")})
+    command = (tool("helmfile"), "--helm-binary", helm)
+    run(*command, "deps", cwd=repo)
+    charts.publish("web", "1.1.0")
+    bot("update", repo)
+    (listed,) = json.loads(run(*command, "list", "--output", "json", cwd=repo).stdout)
+    assert listed["version"] == "1.1.0"

@@ -62,12 +62,12 @@ def outcomes(pins, versions, given, history=None, *, young=(), explain=False):
     """Every version is a year old, but those in `young`, which came out today."""
     listings = {package: tuple(versions.split()) for each in pins for package in each.packages}
     details = {
-        DetailsQuery(package, version, digest_only): VersionDetails(
+        DetailsQuery(package, version, **extent): VersionDetails(
             version, f"sha256:{version}", NOW - timedelta(days=0 if version in young else 365)
         )
         for package, listed in listings.items()
         for version in listed
-        for digest_only in (False, True)
+        for extent in ({}, {"digest_only": True}, {"manifest_only": True})
     }
     planned = plan(pins, listings, details, given, history or History(), NOW, explain=explain)
     assert not planned.queries

@@ -219,7 +219,7 @@ def test_outside_a_window_only_the_newest_versions_dates_are_looked_up():
     details = {}
     while wanted := plan([TAG], listings, details, given, History(), NOW).queries:
         details |= {each: VersionDetails(each.version, created=NOW - 9 * WEEK) for each in wanted}
-    assert sorted(each.version for each in details) == ["1.37.0", "1.38.0", "1.39.0"]
+    assert sorted({each.version for each in details}) == ["1.37.0", "1.38.0", "1.39.0"]
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from tests.lab.manifests import flux, flux_kustomization, helmfile, oci_reposito
 from tests.lab.tools import lay_out
 from updatebot.config.policy import Policy
 from updatebot.model.history import History
+from updatebot.model.packages import DetailsQuery, VersionDetails
 from updatebot.plan.grouping import propose
 from updatebot.plan.planner import plan
 from updatebot.scan.checkout import Checkout
@@ -26,7 +27,12 @@ def planned(repo):
         checkout = Checkout.of_folder(lay_out(repo, files | {".updatebot.yaml": policy}), Policy())
         pins = checkout.scan().pins
         listings = {package: tuple(versions.split()) for pin in pins for package in pin.packages}
-        outcomes = plan(pins, listings, {}, checkout.rules, History(), FRIDAY_NOON).outcomes
+        details = {
+            DetailsQuery(package, version, manifest_only=True): VersionDetails(version)
+            for package, listed in listings.items()
+            for version in listed
+        }
+        outcomes = plan(pins, listings, details, checkout.rules, History(), FRIDAY_NOON).outcomes
         return outcomes, propose(outcomes, checkout.rules, "main")
 
     return planned

@@ -11,8 +11,10 @@ from tests.lab.plans import NEVER_NOW, NOW, WEB, outcomes, pin, pull_request, ru
 from updatebot.forges.protocol import CommitStatus
 from updatebot.model.history import History
 from updatebot.model.packages import Failure
+from updatebot.model.places import Step
 from updatebot.model.proposals import Edit, Link, Obstacle
 from updatebot.model.reviews import Description, Review
+from updatebot.model.skips import NotOurs, Skip
 from updatebot.plan.grouping import propose
 from updatebot.plan.planner import plan
 from updatebot.publish import automerge
@@ -52,6 +54,7 @@ class World:
     unreadable: dict = field(default_factory=dict)
     base: str = "main"
     inputs: str = "the inputs"
+    pins: list | None = None  # In place of the one that is `pinned`.
 
     def with_row(self, row):
         return replace(self, **merged(vars(self), row))
@@ -60,7 +63,7 @@ class World:
         record = Record(replace(REQUEST, **self.request), MARKER._replace(**self.marker))
         given = rules(**self.settings)
         listings = {WEB: self.listing}
-        pins = [pin(self.pinned)] if self.pinned else []
+        pins = self.pins or ([pin(self.pinned)] if self.pinned else [])
         found = plan(pins, listings, {}, given, History(past_offers([record])), NOW).outcomes
         branches = {REQUEST.branch: Branch("head", edits_hash(PROPOSAL))._replace(**self.branch)}
         base = marker.Base(self.base, is_default=True)
@@ -124,6 +127,40 @@ def test_the_first_row_that_matches_wins_and_no_second_pull_request_is_opened(fi
     winner = ROWS[second] if (first, second) in MOOT else ROWS[first]
     assert type(action) is winner.action
     assert winner.words in getattr(action, "reason", "")
+
+
+EARLIER = {"edits_revision": 1}
+TWO_PINS = [pin(), pin(environment="prod")]
+RETRACED = [pin(chain=(Step("helmfile.yaml", 1, "release"),))]
+COPIED = [replace(pin(), skip=Skip.of(NotOurs.COMMITTED_COPY))]
+IGNORED = [replace(pin(), skip=Skip.of(NotOurs.IGNORED_PATH))]
+
+
+@pytest.mark.parametrize(
+    ("changes", "inherited", "own"),
+    [
+        ({"pins": TWO_PINS}, Keep, Rebuild),
+        ({"pins": TWO_PINS, "inputs": "others"}, Describe, Rebuild),
+        ({"pins": TWO_PINS, "listing": ("1.0.0", "1.1.0", "1.2.0")}, Rebuild, Rebuild),
+        ({"pins": TWO_PINS, "branch": {"conflicts": True}}, Rebuild, Rebuild),
+        ({"pins": [pin(environment="prod")]}, Leave, Rebuild),
+        ({"pins": COPIED}, Leave, Close),
+        ({"pins": IGNORED}, Close, Close),
+        ({"pins": RETRACED, "settings": {"level": "patch"}}, Leave, Close),
+        ({"settings": {"level": "patch"}}, Close, Close),
+        ({"pinned": None}, Leave, Close),
+        ({"pinned": None, "branch": {"conflicts": True}}, Close, Close),
+        ({"pinned": "1.1.0"}, Close, Close),
+        ({"branch": {"edits_hash": "without the lock"}}, Leave, Rebuild),
+    ],
+)
+def test_better_tracing_neither_pushes_nor_closes_what_an_earlier_release_made(changes, inherited, own):
+    world = World().with_row(changes)
+    earlier = world.with_row({"marker": EARLIER})
+    ticked = earlier.with_row({"request": {"body": REQUEST.body.replace("- [ ]", "- [x]")}})
+    assert [type(action) for action in earlier.decided()] == [inherited]
+    assert [type(action) for action in world.decided()] == [own]
+    assert [type(action) for action in ticked.decided()] == [own]
 
 
 def test_a_ticked_box_hands_a_persons_branch_back():

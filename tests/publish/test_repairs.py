@@ -185,6 +185,32 @@ def test_the_values_of_a_dependency_are_repaired_unless_they_are_not_only_its(re
     assert ("count" in (repo / "shop/values.yaml").read_text()) == (not more)
 
 
+@pytest.mark.parametrize("template", ["a: 1", "a: {{ .Values.web.size }}"])
+def test_values_that_come_from_what_deploys_an_umbrella_are_repaired_there(repo, bot, charts, template):
+    dependencies = f"dependencies: [{{name: web, version: 1.0.0, repository: '{charts.repo}'}}]"
+    files = {
+        "shop/Chart.yaml": f"name: shop\nversion: 1.0.0\n{dependencies}",
+        "shop/templates/a.yaml": template,
+        "helmfile.yaml": "releases: [{name: shop, chart: ./shop, values: [prod.yaml]}]",
+        "prod.yaml": "web:\n  size: 7\n",
+    }
+    bot("update", lay_out(repo, files), "--repair")
+    assert ("count" in (repo / "prod.yaml").read_text()) == ("size" not in template)
+
+
+@pytest.mark.parametrize(
+    ("values", "reason"),
+    [('file("web.yaml")', ""), ("yamlencode({ size = 7 })", "written in Terraform's language")],
+    ids=["a values file", "HCL"],
+)
+def test_terraforms_values_are_repaired_only_in_yaml(repo, bot, charts, values, reason):
+    fields = f'repository = "{charts.repo}"\nchart = "web"\nversion = "1.0.0"\nvalues = [{values}]'
+    main = f'resource "helm_release" "web" {{\n{fields}\n}}\n'
+    assert reason in bot("update", lay_out(repo, {"main.tf": main, "web.yaml": "size: 7\n"}), "--repair").stderr
+    assert (repo / "main.tf").read_text() == main.replace("1.0.0", "1.1.0")
+    assert (repo / "web.yaml").read_text() == ("size: 7\n" if reason else "count: 7\n")
+
+
 def test_a_key_that_a_secret_sets_is_not_repaired(repo, bot, web):
     secret = {"kind": "Secret", "name": "a", "targetPath": "size"}
     lay_out(repo, web | {"web.yaml": release("web", "1.0.0", valuesFrom=[secret])})

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import pytest
 import yaml
 
-from tests.lab.manifests import release, source
+from tests.lab.manifests import manifest, release, source
 from tests.lab.tools import lay_out, run, tool
 from updatebot.model.values import Values
 from updatebot.scan.scanner import scan
@@ -225,3 +225,111 @@ def test_a_replacement_transformer_leads_to_its_source(repo):
     found = ours(lay_out(repo, files), "prod")
     assert found == from_kustomize(repo, "prod")
     assert found["web"].version == "2.0.0"
+
+
+VERSION_FIELD = "spec.chart.spec.version"
+HOLD = [{"op": "replace", "path": "/spec/chart/spec/version", "value": "2.0.0"}]
+
+
+def replacing(source, **target):
+    target = {"select": {"kind": "HelmRelease"}, "fieldPaths": [VERSION_FIELD], **target}
+    return {"replacements": [{"source": source, "targets": [target]}]}
+
+
+def builtin(kind, **fields):
+    return yaml.safe_dump({"apiVersion": "builtin", "kind": kind, "metadata": {"name": "p"}, **fields})
+
+
+OVERLAYS = {
+    "from any kind": (
+        {"resources": ["../base", "v.yaml"], **replacing({"kind": "Versions", "fieldPath": "spec.[a.b].[name=web].v"})},
+        {"prod/v.yaml": manifest("a.example/v1", "Versions", "v", spec={"a.b": [{"name": "web", "v": "2.0.0"}]})},
+    ),
+    "from a part of a generated value": (
+        {
+            "configMapGenerator": [{"name": "v", "literals": ["image=web:2.0.0"]}],
+            **replacing({"kind": "ConfigMap", "fieldPath": "data.image", "options": {"delimiter": ":", "index": 1}}),
+        },
+        {},
+    ),
+    "a folder of transformers": (
+        {"transformers": ["../hold"]},
+        {
+            "hold/kustomization.yaml": "resources: [p.yaml]",
+            "hold/p.yaml": builtin("PatchTransformer", target={"kind": "HelmRelease"}, patch=json.dumps(HOLD)),
+        },
+    ),
+    "an older transformer": (
+        {"transformers": [builtin("PatchJson6902Transformer", target={"name": "web"}, jsonOp=json.dumps(HOLD))]},
+        {},
+    ),
+    "a shared patch": (
+        {"patches": [{"path": "../base/../prod/shared/web.yaml"}]},
+        {"prod/shared/web.yaml": release("web", "2.0.0")},
+    ),
+}
+
+
+@pytest.mark.parametrize(("overlay", "others"), OVERLAYS.values(), ids=OVERLAYS)
+def test_a_version_that_an_overlay_brings_moves_where_it_is_written(repo, charts, bot, overlay, others):
+    charts.publish("web", "2.1.0")
+    files = {
+        "base/all.yaml": source(charts.repo) + release("web", "1.0.0", values={"a": 1}),
+        "base/kustomization.yaml": "resources: [all.yaml]",
+        "prod/kustomization.yaml": yaml.safe_dump({"resources": ["../base"], **overlay}),
+    }
+    assert ours(lay_out(repo, files | others), "prod") == from_kustomize(repo, "prod")
+    bot("update", repo)
+    assert from_kustomize(repo, "prod")["web"].version == "2.1.0"
+
+
+def test_a_placeholder_is_not_edited_where_its_replacement_comes_from_elsewhere(scanned):
+    kustomization = {"resources": ["all.yaml"], **replacing({"kind": "ConfigMap", "name": "v", "fieldPath": "data.v"})}
+    files = {"all.yaml": source("https://a.invalid") + release("web", "1.0.0")}
+    skips = {str(pin.skip) for pin in scanned(files | {"kustomization.yaml": yaml.safe_dump(kustomization)}).pins}
+    assert "the version depends on a replacement from ConfigMap v that is not in the repository" in skips
+    assert "None" not in skips
+
+
+RELEASES = """
+repositories: [{name: main, url: "https://a.invalid"}]
+releases:
+  - name: web
+    chart: main/web
+    namespace: {{ .Environment.Name }}
+    version: {{ .Values.web }}
+    values: [values/web.yaml.gotmpl]
+"""
+MANY = [*ENVIRONMENTS, "a", "b", "c"]
+LISTS = {
+    "by name": "".join(f"  {name}:\n    values:\n    - envs/{{{{ .Environment.Name }}}}.yaml\n" for name in MANY),
+    "computed": "".join(
+        f"  {name}:\n    values:\n    - envs/{{{{ lower .Environment.Name }}}}.yaml\n" for name in MANY
+    ),
+    "a range": '{{- range (readFile "names" | fromYaml).all }}\n  {{ . }}: {values: [envs/{{ . }}.yaml]}\n{{- end }}\n',
+    "fallback": "".join(
+        f"  {name}: {{mergeStrategy: fallback, values: [envs/{name}.yaml, envs/a.yaml]}}\n" for name in MANY
+    ),
+    "an if for each": "".join(f"  {name}: {{values: [envs/a.yaml]}}\n" for name in MANY)
+    + "---\nenvironments:\n"
+    + "".join(
+        f'{{{{- if eq .Environment.Name "{name}" }}}}\n  {name}: {{values: [envs/{name}.yaml]}}\n{{{{- end }}}}\n'
+        for name in MANY
+    ),
+}
+
+
+@pytest.mark.parametrize("environments", LISTS.values(), ids=LISTS)
+def test_each_of_many_helmfile_environments_gets_its_own_values(repo, helm, environments):
+    files = {
+        "helmfile.yaml.gotmpl": f"environments:\n{environments}---{RELEASES}",
+        "names": json.dumps({"all": MANY}),
+        "values/web.yaml.gotmpl": '{{ $v := readFile "shared" | fromYaml }}'
+        '{{ $_ := set $v "v" .Values.web }}{{ toYaml $v }}',
+        "values/shared": "size: 1",
+        "shared": "size: 2",
+        **{f"envs/{name}.yaml": f"web: 1.{number}.0" for number, name in enumerate(MANY)},
+    }
+    lay_out(repo, files)
+    for environment in ENVIRONMENTS:
+        assert ours(repo, environment) == from_helmfile(repo, environment)

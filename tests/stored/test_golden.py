@@ -22,7 +22,15 @@ CORRECTED = (
     # Its one unknown value is only printed.
     "/reviews/4/complete was False, and is True",
     "-monitoring-stack-staging-bf8c73d6.md/fields/complete was False, and is True",
+    # A helmfile deploys the umbrella charts/shop in both.
+    "/pins/3/environments was [], and is ['prod', 'staging']",
+    "/pins/4/environments was [], and is ['prod', 'staging']",
+    "'charts/shop/Chart.yaml'], and is ['charts/shop/Chart.lock', 'charts/shop/Chart.yaml', "
+    "'platform/helmfile.yaml.gotmpl']",
+    "-db-a3289e27.md/fields/inputs was '05962059c63e6466', and is 'a23ddea73ac0ab85'",
+    "-queue-2e29d4ab.md/fields/inputs was '196088b97a910f3f', and is '3b5b1c5bb74214dd'",
 )
+UMBRELLA = "charts/shop/Chart.yaml"
 
 
 @pytest.fixture(scope="module")
@@ -46,7 +54,23 @@ def runs(tmp_path_factory):
 
 
 def sample(release, name):
-    return json.loads((scenario.SAMPLES / release / f"{name}.json").read_text())
+    recorded = json.loads((scenario.SAMPLES / release / f"{name}.json").read_text())
+    if name.endswith("-csv"):
+        header, *rows = recorded["output"]
+        corrected = by_environment([dict(zip(header, row, strict=True)) for row in rows])
+        recorded["output"] = [header, *(list(row.values()) for row in corrected)]
+    elif name.startswith("report"):
+        recorded["output"]["charts"] = list(by_environment(recorded["output"]["charts"]))
+    return recorded
+
+
+def by_environment(rows):
+    """The same correction in a report, which has a row for each environment."""
+    for row in rows:
+        if row["file"] == UMBRELLA:
+            yield from (row | {"environment": name} for name in ("prod", "staging"))
+        else:
+            yield row
 
 
 def differences(recorded, today, place=""):

@@ -5,13 +5,16 @@ merged, one declined, and one closed by updatebot. Another major waits for appro
 failing look-up.
 """
 
+import base64
 import contextlib
+import json
 import sqlite3
+import zlib
 from typing import NamedTuple
 
 import pytest
 
-from tests.lab.tools import git, tool
+from tests.lab.tools import commit, git, tool
 from tests.stored import scenario
 
 pytestmark = pytest.mark.lab
@@ -142,3 +145,37 @@ def test_it_tells_slack_what_is_new(ticked):
     """So the silence in the other test is not that of a Slack which cannot be reached."""
     _, texts = ticked
     assert "Update web to 2.0.0 in staging" in "\n".join(texts)
+
+
+DNS_IN_TERRAFORM = """
+resource "helm_release" "dns" {
+  repository = "http://127.0.0.1:1/stable"
+  chart      = "dns"
+  version    = "1.0.0"
+}
+"""
+
+
+def change_marker(page, **fields):
+    changed = scenario.marker_of(page)["fields"] | fields
+    packed = base64.b64encode(zlib.compress(json.dumps(changed).encode())).decode()
+    page.write_text(scenario.MARKER.sub(f"<!-- updatebot:1 {packed} -->", page.read_text()))
+
+
+@pytest.mark.parametrize("release", scenario.RELEASES)
+def test_a_pin_or_a_verdict_that_only_today_is_found_is_neither_pushed_nor_announced(release, tmp_path):
+    with installation(release, tmp_path) as lab:
+        commit(lab.repo, {"terraform/main.tf": DNS_IN_TERRAFORM})
+        change_marker(lab.page("dns"), verdict="breaks", inputs="other values")
+        refs = git(lab.repo, "show-ref")
+        for _ in range(2):
+            (repository,) = lab.run()["output"]["repositories"]
+        (dns,) = (each for each in repository["pull_requests"] if "dns" in each["title"])
+        assert dns["verdict"] == "clear"
+        assert dns["reason"] == "the pins in terraform/main.tf follow once it is merged or rebuilt"
+        assert git(lab.repo, "show-ref") == refs
+        assert lab.slack.messages == []
+
+        scenario.replace(lab.page("dns"), "- [ ] <!-- updatebot:rebuild", "- [x] <!-- updatebot:rebuild")
+        lab.run()
+        assert "terraform/main.tf" in git(lab.repo, "diff", "--name-only", f"main...{dns['branch']}")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from datetime import timedelta
 from functools import partial
@@ -19,6 +20,13 @@ from updatebot.support.wording import duration
 class Explanation(NamedTuple):
     keys: Callable[[Outcome, Sequence[Use]], JsonObject]  # For the JSON row of these uses.
     lines: Callable[[Outcome], Iterator[str]]
+
+    def followed_by(self, other: Explanation) -> Explanation:
+        """Both start with the same line, which names the pin."""
+        return Explanation(
+            lambda outcome, uses: self.keys(outcome, uses) | other.keys(outcome, uses),
+            lambda outcome: itertools.chain(self.lines(outcome), itertools.islice(other.lines(outcome), 1, None)),
+        )
 
 
 def _chain_lines(outcome: Outcome) -> Iterator[str]:

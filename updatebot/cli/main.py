@@ -58,6 +58,8 @@ def main() -> None:
     # A run builds millions of objects and next to no cycles, so collecting, also at exit, is nearly all waste.
     gc.set_threshold(1_000_000, 1, 10)
     atexit.register(gc.freeze)
+    # httpx would load its own optional command line, and rich with it: a tenth of our start-up.
+    sys.modules["httpx._main"] = None  # type: ignore[assignment]
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:

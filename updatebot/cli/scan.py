@@ -13,21 +13,39 @@ from updatebot.cli.pins import print_outcomes
 from updatebot.model.moves import Outcome
 from updatebot.scan.checkout import Checkout
 
+_EXAMPLES = """\b
+Examples:
+  updatebot scan
+  updatebot scan clusters --explain --chart shop
+  updatebot scan --values --chart shop"""
 
-@click.command(epilog="\b\nExamples:\n  updatebot scan\n  updatebot scan clusters --explain --chart shop")
+
+@click.command(epilog=_EXAMPLES)
 @options.path_argument
 @click.option("--explain", is_flag=True, help="Show the chain from each release to its version text.")
+@click.option("--values", is_flag=True, help="Show the values that each release gets, with secrets masked.")
 @options.chart_option
 @options.format_option("table", "json")
 @options.strict_option
 @options.common_options
 def scan(
-    path: Path, explain: bool, charts: tuple[str, ...], output: str, strict: bool, config_path: Path | None
+    path: Path,
+    explain: bool,
+    values: bool,
+    charts: tuple[str, ...],
+    output: str,
+    strict: bool,
+    config_path: Path | None,
 ) -> None:
     """List the pinned charts. Needs no network."""
 
     checkout = Checkout.of_folder(path, options.operator_config(config_path).policy)
     problems = checkout.scan().problems
     outcomes = [Outcome.as_scanned(pin) for pin in options.chosen_pins(checkout.scan(), charts)]
-    print_outcomes(outcomes, checkout, output, charts, CHAINS if explain else None)
+    explanation = CHAINS if explain else None
+    if values:
+        from updatebot.cli.values import VALUES
+
+        explanation = explanation.followed_by(VALUES) if explanation else VALUES
+    print_outcomes(outcomes, checkout, output, charts, explanation)
     exit_with(failed=has_failed(outcomes, problems, strict=strict))

@@ -15,6 +15,9 @@ from updatebot.versioning.helm.ranges import parse_range
 from updatebot.versioning.version import Version
 
 _path_matcher = lru_cache(maxsize=1024)(path_matcher)
+# Policies were written for these, so they must not start to merge another format.
+_AUTOMERGED_BY_ANY_RULE = frozenset({"flux", "argocd", "helmfile", "helm", "kustomize", "marker"})
+_SHARED_NAMES = frozenset({"HelmChart"})  # Flux has one too.
 
 
 def matches(match: Match, pin: Pin, use: Use, declared: Sequence[str] = ()) -> bool:
@@ -28,6 +31,22 @@ def matches(match: Match, pin: Pin, use: Use, declared: Sequence[str] = ()) -> b
         and (not match.file or patterns.matches(match.file, pin.span.file))
         and (not match.environment or any_name(match.environment, environment_names(use, declared)))
     )
+
+
+def needs_naming(use: Use) -> bool:
+    """Whether only a rule that names its kind can automerge it."""
+    return use.kind.partition("/")[0] not in _AUTOMERGED_BY_ANY_RULE
+
+
+def may_automerge(match: Match, use: Use) -> bool:
+    """`terraform`, `terraform/*` and `helm_release` name a kind. `*` and `!flux` do not, nor does `HelmChart`."""
+    if not needs_naming(use):
+        return True
+    *tools, last = use.kind.split("/")
+    names = {tool for tool in tools if tool not in _AUTOMERGED_BY_ANY_RULE}
+    if len(names) == len(tools) and last not in _SHARED_NAMES:
+        names.add(last)
+    return any(each.partition("/")[0] in names for each in match.kind)
 
 
 def package_name(use: Use) -> str:
@@ -45,7 +64,9 @@ def registry_names(use: Use) -> list[str]:
 
 
 def kind_names(use: Use) -> list[str]:
-    return [use.kind, *use.kind.split("/")]
+    """`embedded/flux/HelmRelease` is a `flux/HelmRelease` too."""
+    parts = use.kind.split("/")
+    return list(dict.fromkeys([use.kind, "/".join(parts[-2:]), *parts]))
 
 
 def environment_names(use: Use, declared: Sequence[str] = ()) -> list[str]:

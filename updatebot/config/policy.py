@@ -16,6 +16,7 @@ from updatebot.config.fields import (
     Names,
     Paths,
     Patterns,
+    RegistryUrl,
     Strings,
     Template,
     Versions,
@@ -152,6 +153,7 @@ class Policy(Settings):
 
     version: FormatVersion = 1
     ignore_paths: Paths = ()
+    sources: dict[str, RegistryUrl] = Field(default_factory=dict)
     environments: dict[str, Environment] = Field(default_factory=dict)
     rules: tuple[Rule, ...] = ()
     max_open: Count | None = None

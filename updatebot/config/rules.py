@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from updatebot.config.fields import path_matcher
-from updatebot.config.matching import among, any_name, deployed_by, matches, with_those_above
+from updatebot.config.matching import among, any_name, deployed_by, matches, may_automerge, with_those_above
 from updatebot.config.policy import SETTINGS, Environment, Match, Policy, Settings
 from updatebot.model.moves import Move
 from updatebot.model.pins import Pin, Use
@@ -38,6 +39,7 @@ class Rules:
         self.dashboard: bool = _last_set(policies, "dashboard", default=False)
         self.channel: str = _last_set(policies, "channel", default="")
         self.environments = {name: each for policy in policies for name, each in policy.environments.items()}
+        self.sources = {name: url for policy in policies for name, url in policy.sources.items()}
         self.is_ignored = path_matcher(tuple(pattern for policy in policies for pattern in policy.ignore_paths))
         self._own_environments = {name: each for name, each in self.environments.items() if not each.repository}
         self.in_order: list[NamedRule] = []
@@ -45,7 +47,7 @@ class Rules:
             self._add(file, Match(), policy)
             for number, rule in enumerate(policy.rules, 1):
                 self._add(rule_name(rule.name, number, file), rule.match, rule)
-        self._folded: dict[tuple[int, ...], Effective] = {}
+        self._folded: dict[tuple[tuple[int, ...], tuple[int, ...]], Effective] = {}
 
     def _add(self, name: str, match: Match, settings: Settings) -> None:
         given = {key: getattr(settings, key) for key in SETTINGS if getattr(settings, key) is not None}
@@ -68,9 +70,12 @@ class Rules:
             for number, rule in enumerate(self.in_order)
             if (not rule.match.level or level in rule.match.level) and self.applies(rule.match, pin, use, current)
         )
-        if numbers not in self._folded:
-            self._folded[numbers] = _fold([self.in_order[number] for number in numbers])
-        return self._folded[numbers]
+        # A rule that does not name a format which needs naming can turn automerge off for it, and never on.
+        unnamed = tuple(number for number in numbers if not may_automerge(self.in_order[number].match, use))
+        if (numbers, unnamed) not in self._folded:
+            rules = [_without_automerge(self.in_order[n]) if n in unnamed else self.in_order[n] for n in numbers]
+            self._folded[numbers, unnamed] = _fold(rules)
+        return self._folded[numbers, unnamed]
 
     def of_all(self, pin: Pin, level: Level | None = None, current: Version | None = None) -> list[Effective]:
         """The distinct settings of a pin's uses. A move must satisfy each."""
@@ -99,14 +104,14 @@ class Rules:
         return matches(match, pin, use, declared)
 
     def environments_of(self, pin: Pin) -> tuple[str, ...]:
-        """The declared environments that a pin reaches."""
+        """The declared environments for which a pin gets its pull request, and in which it is promoted."""
         if not self.environments:
             return ()
-        return tuple(sorted({name for use in pin.uses for name in self.declared(pin, use)}))
+        return tuple(sorted({name for use in pin.uses for name in self.declared(pin, _as_promoted(use))}))
 
     def direct_environments_of(self, pin: Pin) -> tuple[str, ...]:
         """Only those that select it by a path or an alias. The branch of an open pull request may be named so."""
-        return tuple(sorted({name for use in pin.uses for name in self._directly_declared(pin, use)}))
+        return tuple(sorted({name for use in pin.uses for name in self._directly_declared(pin, _as_promoted(use))}))
 
     def declared(self, pin: Pin, use: Use) -> list[str]:
         """Those that select the use directly, or else the nearest that its environment is in."""
@@ -130,7 +135,7 @@ class Rules:
 
     def selects(self, name: str, pin: Pin, use: Use) -> bool:
         """Whether a use is in this declared environment. For one in another repository, the use is from there."""
-        environment = self.environments[name]
+        environment, use = self.environments[name], _as_promoted(use)
         if not environment.repository:
             return name in self.declared(pin, use)
         if not environment.names and not environment.paths:
@@ -155,6 +160,19 @@ def _is_named(name: str, environment: Environment, names: Sequence[str]) -> bool
     if environment.names or environment.paths:
         return any_name(environment.names, names)
     return name in names
+
+
+def _as_promoted(use: Use) -> Use:
+    """An umbrella has one version of a dependency for all that deploy it, so only its own path can place that."""
+    if not use.parent:
+        return use
+    return replace(use, installation=replace(use.installation, environment="", aliases=()), chain=())
+
+
+def _without_automerge(rule: NamedRule) -> NamedRule:
+    if rule.given.get("automerge") not in LEVELS:
+        return rule
+    return rule._replace(given={key: value for key, value in rule.given.items() if key != "automerge"})
 
 
 def _fold(rules: Sequence[NamedRule]) -> Effective:

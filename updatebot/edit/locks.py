@@ -76,7 +76,10 @@ def digested_entries(tree: Tree, moves: Sequence[Move], done: Sequence[Splice]) 
 
 def lock_digest(chart: Map, lock: Map) -> str:
     """Helm hashes Go's JSON of both lists of dependencies."""
-    lists = [[_as_helm_sees(entry) for entry in maps_at(document, "dependencies")] for document in (chart, lock)]
+    wanted, locked = ([_as_helm_sees(entry) for entry in maps_at(each, "dependencies")] for each in (chart, lock))
+    # Helm has put the URL in the place of an `@name` by then.
+    pairs = zip(wanted, locked, strict=False)
+    lists = [[each | {"repository": entry["repository"]} for each, entry in pairs], locked]
     text = json.dumps(lists, separators=(",", ":"), ensure_ascii=False).translate(_GO_ESCAPES)
     return f"sha256:{hashlib.sha256(text.encode(errors='replace')).hexdigest()}"
 

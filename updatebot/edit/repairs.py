@@ -8,13 +8,13 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from updatebot.edit.keys import with_repair
 from updatebot.edit.layout import CannotEdit
 from updatebot.edit.verify import fault
-from updatebot.model.pins import Reach, Scan
+from updatebot.model.pins import Reach, Scan, Use
 from updatebot.model.places import Span
 from updatebot.model.repairs import Prescription, Repair, repaired
 from updatebot.model.values import Values
 from updatebot.support.data import dotted, has_path, is_within
 from updatebot.text.file import File
-from updatebot.text.files import folder_of
+from updatebot.text.files import folder_of, is_hcl, name_of
 from updatebot.text.outline import places
 from updatebot.text.tree import Tree
 
@@ -46,12 +46,15 @@ def sharing_files(prescriptions: Iterable[Prescription]) -> list[list[Prescripti
     return [members for _, members in groups]
 
 
-def files_with(
-    repair: Repair, tree: Tree, all_values: Iterable[Values], is_ignored: Callable[[str], bool]
-) -> dict[str, bytes]:
-    """The new content of each file that has its key for these values. Raises `CannotEdit`."""
+def files_with(repair: Repair, tree: Tree, uses: Iterable[Use], is_ignored: Callable[[str], bool]) -> dict[str, bytes]:
+    """The new content of each file that has its key for these uses. Raises `CannotEdit`."""
     spans: set[Span] = set()
-    for values in all_values:
+    umbrellas: set[str] = set()
+    for use in uses:
+        values = use.installation.values.read()
+        umbrellas.update(
+            folder_of(step.file) for step in use.chain if use.parent and name_of(step.file) == "Chart.yaml"
+        )
         if has_path(values.data, repair.old) and not values.key_spans.get(repair.old):
             raise CannotEdit(f"{dotted(repair.old)} is made by a template, and written nowhere")
         if outside := next((gap for gap in values.gaps if is_within(gap.target, [repair.old])), None):
@@ -63,7 +66,8 @@ def files_with(
         content = file.content
         for span in sorted((span for span in spans if span.file == path), reverse=True):
             try:
-                _require_ours(tree, file, span, is_ignored)
+                _require_ours(file, span, is_ignored)
+                _require_unread(tree, {folder_of(path), *umbrellas}, file.content[span.start : span.end])
                 content = with_repair(content, span, repair)
             except CannotEdit as error:
                 raise CannotEdit(f"in {path}:{span.line}, {error}") from None
@@ -71,18 +75,23 @@ def files_with(
     return contents
 
 
-def _require_ours(tree: Tree, file: File, span: Span, is_ignored: Callable[[str], bool]) -> None:
+def _require_ours(file: File, span: Span, is_ignored: Callable[[str], bool]) -> None:
     if is_ignored(file.path):
         raise CannotEdit("it is under ignore_paths")
+    if is_hcl(file.path):
+        raise CannotEdit("it is written in Terraform's language, in which no key is moved")
     if places(file, [span.start])[span.start].secret:
         raise CannotEdit("it is a Secret, or is encrypted")
-    # A chart of ours gets the values of its dependencies too, and no scan sees what its templates make of them.
-    templates = f"{folder_of(file.path)}/templates/".removeprefix("/")
-    reading = re.compile(rb"""[."]%b\b""" % re.escape(file.content[span.start : span.end].encode(errors="replace")))
-    if f"{templates.removesuffix('templates/')}Chart.yaml" in tree.files:
-        for path in tree.files:
-            if path.startswith(templates) and reading.search(tree.read(path)):
-                raise CannotEdit(f"the template {path} may read that key too")
+
+
+def _require_unread(tree: Tree, folders: Iterable[str], key: str) -> None:
+    """A chart of ours gets the values of its dependencies too, and no scan sees what its templates make of them."""
+    reading = re.compile(rb"""[."]%b\b""" % re.escape(key.encode(errors="replace")))
+    prefixes = (f"{folder}/".removeprefix("/") for folder in folders)
+    templates = tuple(f"{prefix}templates/" for prefix in prefixes if f"{prefix}Chart.yaml" in tree.files)
+    for path in tree.files if templates else ():
+        if path.startswith(templates) and reading.search(tree.read(path)):
+            raise CannotEdit(f"the template {path} may read that key too")
 
 
 def bystander(before: Scan, after: Scan, edited: Tree, repairs: Mapping[int, Sequence[Repair]]) -> str:
@@ -93,8 +102,12 @@ def bystander(before: Scan, after: Scan, edited: Tree, repairs: Mapping[int, Seq
     if reason := fault(before, after, edited, []):
         raise CannotEdit(reason)
     others = []
-    for at, (old, new) in enumerate(zip(reaches_in(before), reaches_in(after), strict=False)):
-        if old.use.dormant and at not in repairs:
+    reaches = reaches_in(before)
+    umbrellas = {_release_of(reaches[at].use) for at in repairs if reaches[at].use.parent}
+    for at, (old, new) in enumerate(zip(reaches, reaches_in(after), strict=False)):
+        # The release of an umbrella holds the values of its dependencies, and only hands them on.
+        is_an_umbrella = not old.use.package and not old.use.parent and _release_of(old.use) in umbrellas
+        if at not in repairs and (old.use.dormant or is_an_umbrella):
             continue
         was, now = old.use.installation.values.read(), new.use.installation.values.read()
         if _is_repaired(was, now, repairs.get(at, ())):
@@ -105,6 +118,10 @@ def bystander(before: Scan, after: Scan, edited: Tree, repairs: Mapping[int, Seq
             raise CannotEdit(f"{release} would not get exactly the repaired values")
         others.append(release)
     return others[0] if others else ""
+
+
+def _release_of(use: Use) -> tuple[str, str]:
+    return use.installation.namespace, use.installation.name
 
 
 def _is_repaired(was: Values, now: Values, repairs: Sequence[Repair]) -> bool:

@@ -39,7 +39,8 @@ def _version(file: File, move: Move) -> Iterator[Splice]:
     text = move.text.removeprefix(pin.prefix)
     if _is_unquoted_scalar(file, span) and _needs_quotes(move):
         text = f'"{text}"'
-    yield Splice.of(span, text)
+    if all(not use.lock or use.lock.span != span for use in pin.uses):  # A lock's entry is written with the others.
+        yield Splice.of(span, text)
     if pin.digest:
         yield Splice.of(pin.digest, move.digest)
     elif move.digest:

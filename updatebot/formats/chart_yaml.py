@@ -2,25 +2,27 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
-from updatebot.formats.finds import Find, resolve_chart, skipped_chart, use_for, with_lock
+from updatebot.formats.finds import Find, dormant, resolve_chart, skipped_chart, use_for, with_lock
 from updatebot.formats.protocol import Format
-from updatebot.helm.layers import Layers
+from updatebot.formats.references import in_named_source
+from updatebot.helm.libraries import has_committed_copy
 from updatebot.helm.local_charts import is_alias, local_charts
+from updatebot.helm.local_releases import AssumedValues, DependencyValues, LocalRelease, other_values_files
 from updatebot.kubernetes.resource import Cluster
 from updatebot.model.installations import Installation
 from updatebot.model.packages import ChartRef
 from updatebot.model.pins import Lock, Parent, Use
 from updatebot.model.places import Span
 from updatebot.model.skips import CannotTell, NotOurs, Skip
-from updatebot.model.values import Values
 from updatebot.support.errors import Unreadable
-from updatebot.text.files import Files, folder_of, name_of
-from updatebot.text.nodes import Map, map_at, maps_at, str_at, text_at
+from updatebot.text.files import Files
+from updatebot.text.nodes import Map, maps_at, str_at, text_at
 from updatebot.text.traced import Text
 from updatebot.text.yaml import first_map
 from updatebot.versioning.helm.parsing import parse_version
@@ -36,19 +38,38 @@ class _Listing(NamedTuple):
 
 
 class ChartYaml(Format):
+    looks_across_clusters = True
+
     def finds(self, files: Files, clusters: Sequence[Cluster]) -> Iterator[Find]:
         wanted_by = _local_dependents(files)
+        deployed = defaultdict(list)
+        for cluster in clusters:
+            if cluster.release and not cluster.dormant:
+                deployed[cluster.release.folder].append(cluster.release)
         for folder, chart in files.shared(local_charts).items():
             parent = _parent(files, chart.file, wanted_by[folder])
+            releases = _releases(files, folder, deployed[folder])
             for listing in _listings(files, folder):
-                locks = _locks(files, listing)
-                for dependency, lock in zip(listing.dependencies, locks, strict=True):
+                for dependency, lock in zip(listing.dependencies, _locks(files, listing), strict=True):
                     if name := text_at(dependency, "name"):
-                        use = _use(files, folder, dependency, name, parent)
-                        if chart.vendored:
-                            use = replace(use, skip=Skip(NotOurs.VENDORED))
-                        use = _as_installed(use, lock, is_committed=_is_committed(files, folder, name.value))
-                        yield Find(use, text_at(dependency, "version"), name)
+                        reference = _chart(files, dependency, name, lock)
+                        is_committed = has_committed_copy(files, folder, name.value)
+                        for release in releases:
+                            use = replace(_use(release, dependency, name, reference), parent=parent)
+                            if chart.vendored:
+                                use = replace(use, skip=Skip(NotOurs.VENDORED))
+                            use = _as_installed(use, lock, is_committed=is_committed)
+                            yield Find(use, text_at(dependency, "version"), name)
+
+
+def _releases(files: Files, folder: str, deployed: list[LocalRelease]) -> list[LocalRelease]:
+    """Those that the repository deploys. Without one, or with a values file that none uses, there is one elsewhere."""
+    placed = {path for release in deployed for path in release.layers.files}
+    unplaced = tuple(path for path in other_values_files(files, folder) if files.find_file("", path) not in placed)
+    if deployed and not unplaced:
+        return deployed
+    values = AssumedValues(files, unplaced=unplaced)
+    return [*deployed, LocalRelease(files, folder, Installation("", values), values)]
 
 
 def _as_installed(use: Use, lock: Lock | Skip | None, *, is_committed: bool) -> Use:
@@ -97,42 +118,28 @@ def _parent(files: Files, path: str, wanted_by: list[tuple[str, str]]) -> Parent
     return Parent(Span(path, start=0, end=0, line=1), None)
 
 
-def _use(files: Files, folder: str, dependency: Map, name: Text, parent: Parent) -> Use:
-    release = str_at(dependency, "alias") or name.value
-    installation = Installation(release, _DependencyValues(files, folder, release))
-    use = use_for("helm/Chart.yaml", _chart(dependency, name), installation, [name.step(f"dependency {release}")])
-    return replace(use, parent=parent)
+def _use(release: LocalRelease, dependency: Map, name: Text, chart: ChartRef) -> Use:
+    key = str_at(dependency, "alias") or name.value
+    umbrella = release.installation
+    values = DependencyValues(release, key)
+    installation = replace(umbrella, name=umbrella.name or key, values=values, provides=(), needs=())
+    use = use_for("helm/Chart.yaml", chart, installation, [name.step(f"dependency {key}"), *release.chain])
+    use = replace(use, dependency=key)
+    if umbrella.name and not release.enables(dependency):
+        return dormant(Find(use, None, name)).use
+    return use
 
 
-def _chart(dependency: Map, name: Text) -> ChartRef:
+def _chart(files: Files, dependency: Map, name: Text, lock: Lock | Skip | None) -> ChartRef:
     url = text_at(dependency, "repository")
     if not url or url.value.startswith("file://"):
         return skipped_chart(name, Skip(NotOurs.LOCAL_CHART))
-    if is_alias(url.value):
-        return skipped_chart(name, Skip.of(NotOurs.REPOSITORY_ALIAS, alias=url.value))
-    return resolve_chart(url, name)
-
-
-def _is_committed(files: Files, folder: str, name: str) -> bool:
-    """Helm installs a committed copy, packed or not, whatever Chart.yaml says."""
-    charts = files.tree.locate(folder, "charts")
-    if not charts:
-        return False
-    if name in files.shared(_unpacked_charts).get(charts, ()):
-        return True
-    for file in map(name_of, files.tree.folders.get(charts, ())):
-        is_its_archive = file.startswith(f"{name}-") and file.endswith(".tgz")
-        if is_its_archive and parse_version(file.removeprefix(f"{name}-").removesuffix(".tgz")):
-            return True
-    return False
-
-
-def _unpacked_charts(files: Files) -> dict[str, set[str]]:
-    """By folder, the names of the charts in its subfolders. Helm goes by these, and not by the subfolders' own."""
-    names: dict[str, set[str]] = defaultdict(set)
-    for folder, chart in files.shared(local_charts).items():
-        names[folder_of(folder)].add(str_at(files.document(chart.file), "name"))
-    return names
+    if not is_alias(url.value):
+        return resolve_chart(url, name)
+    if isinstance(lock, Lock):
+        return resolve_chart(Text(lock.repository), name)
+    named = in_named_source(files, re.sub("^(@|alias:)", "", url.value), name)
+    return named or skipped_chart(name, Skip.of(NotOurs.REPOSITORY_ALIAS, alias=url.value))
 
 
 def _locks(files: Files, listing: _Listing) -> Sequence[Lock | Skip | None]:
@@ -152,8 +159,6 @@ def _lock_entries(files: Files, listing: _Listing, path: str) -> list[Lock] | Sk
     except Unreadable as error:
         files.report(error)
         return Skip.of(CannotTell.UNREADABLE_LOCK, file=path)
-    if any(is_alias(str_at(dependency, "repository")) for dependency in dependencies):
-        return Skip.of(NotOurs.LOCKED_ALIAS, file=path)
     stale = Skip.of(CannotTell.STALE_LOCK, file=path)
     entries = maps_at(document, "dependencies")
     if len(entries) != len(dependencies) or not text_at(document, "digest"):
@@ -162,10 +167,11 @@ def _lock_entries(files: Files, listing: _Listing, path: str) -> list[Lock] | Sk
     for dependency, entry in zip(dependencies, entries, strict=True):
         locked = text_at(entry, "version") or Text("")
         span = locked.span()
-        same = all(str_at(dependency, key) == str_at(entry, key) for key in ("name", "repository"))
+        written, url = str_at(dependency, "repository"), str_at(entry, "repository")
+        same = str_at(dependency, "name") == str_at(entry, "name") and (written == url or is_alias(written))
         if not (span and same and _satisfies(locked.value, str_at(dependency, "version"))):
             return stale
-        locks.append(Lock(span, locked.value, digest_covers=listing.path))
+        locks.append(Lock(span, locked.value, digest_covers=listing.path, repository=url))
     return locks
 
 
@@ -177,26 +183,3 @@ def _satisfies(locked: str, wanted: str) -> bool:
         return False
     wanted_range = parse_range(wanted)
     return not wanted_range or wanted_range.admits(version)
-
-
-@dataclass(frozen=True, eq=False)
-class _DependencyValues:
-    files: Files
-    folder: str
-    release: str
-
-    def read(self) -> Values:
-        layers = Layers()
-        if path := self.files.find_file(self.folder, "values.yaml"):
-            try:
-                parent = first_map(self.files.documents(path))
-                layers.add(map_at(parent, self.release), path)
-                # The file's own key knows where it is written.
-                layers.add({key: value for key, value in parent.items() if key == "global"}, path)
-            except Unreadable as error:
-                layers.unreadable(error)
-        siblings = map(name_of, self.files.tree.folders[self.folder])
-        others = [name for name in siblings if "values" in name and name.endswith(".yaml") and name != "values.yaml"]
-        if others:
-            layers.gap(f"{', '.join(others)}, as Chart.yaml does not say where they apply")
-        return layers.result()

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterator, Set
 
 from updatebot.formats.finds import Find, resolve_chart, use_for
 from updatebot.formats.protocol import Format
-from updatebot.kubernetes.resource import Cluster
 from updatebot.model.installations import Installation
 from updatebot.model.places import Step
 from updatebot.model.skips import NotOurs, Skip
@@ -30,7 +29,7 @@ _MAX_LINE = 2000
 class Comments(Format):
     words = (b"updatebot:", b"renovate:")
 
-    def finds(self, files: Files, clusters: Sequence[Cluster]) -> Iterator[Find]:
+    def finds_in_files(self, files: Files) -> Iterator[Find]:
         for path in files.holding(*self.words):
             file = files.file(path)
             for number in range(1, file.line_count + 1):

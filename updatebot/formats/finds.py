@@ -23,6 +23,13 @@ class Find(NamedTuple):
     anchor: Text  # Where to point when there is no version text.
     digest: Text | None = None
     is_fallback: bool = False  # It counts only where no other format understands the same text.
+    local_chart: str | None = None  # The folder of its chart, if that is in the repository. It gets the use's values.
+    git_source: str = ""  # The name of the repository in which it looks for that folder, if it names one.
+
+    @classmethod
+    def of_local_chart(cls, use: Use, folder: str, git_source: str = "") -> Find:
+        """For a release that has no version field, and so no pin to list."""
+        return cls(use, None, Text(""), local_chart=folder, git_source=git_source)
 
 
 def use_for(kind: str, chart: ChartRef, installation: Installation, chain: Iterable[Step]) -> Use:

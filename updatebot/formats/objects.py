@@ -6,11 +6,12 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from updatebot.formats.finds import Find, dormant, use_for
+from updatebot.helm.layers import Layers
 from updatebot.kubernetes.kinds import Kind
 from updatebot.kubernetes.resource import Cluster, Resource
 from updatebot.model.installations import FluxObject, Installation
 from updatebot.model.packages import ChartRef
-from updatebot.model.pins import Use
+from updatebot.model.pins import EMBEDDED, Use
 from updatebot.model.places import Step
 
 
@@ -36,7 +37,15 @@ def use_in(
     steps: Iterable[Step] = (),
 ) -> Use:
     """Like `use_for`, with all that the object's way to the cluster tells. `steps` lead on from the object."""
+    kind = f"{EMBEDDED}/{kind}" if resource.is_embedded else kind
     return use_for(kind, chart, _placed(cluster, resource, installation), (resource.step, *resource.chain, *steps))
+
+
+def add_gaps_of(resource: Resource, layers: Layers, noun: str) -> None:
+    """What we do not know of the template that made an object. `noun` is what its tool calls that."""
+    layers.inherit(resource.gaps)
+    if resource.templated:
+        layers.gap(f"whatever overrides the values of the template that makes this {noun}")
 
 
 def _placed(cluster: Cluster, resource: Resource, installation: Installation) -> Installation:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from abc import abstractmethod
 from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import ClassVar, Protocol
 
@@ -22,10 +21,16 @@ class Format(Protocol):
     words: ClassVar[tuple[bytes, ...]] = ()
     # The Kubernetes objects that it wants to find in `clusters`, after kustomize and Flux have had their turn.
     kinds: ClassVar[tuple[Kind, ...]] = ()
+    # Whether what it finds in one cluster depends on the others. If not, it is asked about each cluster only once.
+    looks_across_clusters: ClassVar[bool] = False
 
-    @abstractmethod
     def finds(self, files: Files, clusters: Sequence[Cluster]) -> Iterable[Find]:
-        """One for each use of a version. A file that cannot be read is told to `files.report`."""
+        """One for each use of a version. The clusters include what the repository's own charts render."""
+        return ()
+
+    def finds_in_files(self, files: Files) -> Iterable[Find]:
+        """Those that need no cluster. A file that cannot be read is told to `files.report`."""
+        return ()
 
     def opt_outs(self, file: File, lines: Set[int]) -> Mapping[int, Skip]:
         """Those of the lines with a pin, found by any format, that this one says to leave alone."""

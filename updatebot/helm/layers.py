@@ -2,38 +2,59 @@
 
 from __future__ import annotations
 
-import re
+from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
+from updatebot.helm.set_syntax import assignments, path_parts
 from updatebot.model.places import FileLine, Span
 from updatebot.model.values import Doubt, Gap, Uncertain, Values
 from updatebot.support.data import KeyPath, with_value
 from updatebot.support.errors import Unreadable
-from updatebot.text.keys import key_in, spans_of
-from updatebot.text.nodes import Map, Node, merge, scalars, to_data
+from updatebot.text.files import Files
+from updatebot.text.keys import spans_of
+from updatebot.text.nodes import Map, Node, map_at, map_scalars, merge, scalars, to_data
 from updatebot.text.traced import UNKNOWN, Text, readable, unknown
 from updatebot.text.yaml import parse_rendered
-
-_SET_PART = re.compile(r"\[(?P<index>\d{1,3})\]|(?P<key>(?:\\.|[^.\[])+)")
-_SET_TYPED = re.compile(r"true|false|0|-?[1-9]\d*")
-_MAX_SET_PARTS = 50
 
 
 class Layers:
     def __init__(self) -> None:
         self._values: Map = {}
         self._gaps: list[Gap] = []
-        self._written: dict[KeyPath, list[str]] = defaultdict(list)  # The key as each layer has it, the oldest first.
+        self._added: list[Node] = []  # Each layer with its keys as it has them, the oldest first.
+        self.files: list[str] = []  # The values files among the layers.
+
+    @property
+    def unread(self) -> tuple[Gap, ...]:
+        """The layers that may set any key."""
+        return tuple(gap for gap in self._gaps if not gap.target)
+
+    @property
+    def has_unread(self) -> bool:
+        return bool(self.unread)
+
+    @property
+    def traced(self) -> Map:
+        """The values as nodes, for a chart that we render ourselves. One that a gap sets is unknown."""
+        values = self._values
+        for gap in self._gaps:
+            if gap.target:
+                values = with_value(values, gap.target, unknown(gap.what))
+        return map_at(values)
 
     def gap(self, what: str, at: Node = None, target: Text | None = None) -> None:
         """`at` is what names the layer, and `target` the `--set` path of the one value that it gives.
 
         The words are hashed into markers, so rewording a gap has its pull requests reviewed once more.
         """
-        parts = _set_parts(target) if target and not target.unknown else []
+        parts = path_parts(target) if target and not target.unknown else []
         path = (part if isinstance(part, int) else str(part) for part in parts)
         self._gaps.append(Gap(readable(what), _place_of(at), tuple(path)))
+
+    def inherit(self, gaps: Iterable[Gap]) -> None:
+        """Those in the values of the chart that made this release."""
+        self._gaps += gaps
 
     def unreadable(self, error: Unreadable) -> None:
         self._gaps.append(Gap(readable(str(error)), FileLine(error.file, error.line)))
@@ -43,7 +64,7 @@ class Layers:
             self.gap(f"{name}, which is encrypted", layer)
         elif isinstance(layer, dict):
             self._values = merge(self._values, layer)
-            self._note_keys(layer)
+            self._added.append(layer)
         elif isinstance(layer, Text):
             self.gap(f"{name}, from {layer.unknown or 'text that is not a map'}", layer)
 
@@ -57,27 +78,87 @@ class Layers:
         except Unreadable as error:
             self.unreadable(error)
 
+    def add_file(self, files: Files, path: str) -> None:
+        self.files.append(path)
+        try:
+            for document in files.remembered("values", path, lambda: parse_rendered(files.text(path))):
+                self.add(document, path)
+        except Unreadable as error:
+            self.unreadable(error)
+
     def set(self, path: Text | None, value: Node) -> None:
-        """Apply a `--set` path such as `a.b[0].c`."""
-        parts = _set_parts(path) if path else []
+        """Put a value at a `--set` path such as `a.b[0].c`."""
+        parts = path_parts(path) if path else []
         updated = with_value(self._values, parts, value)
-        if isinstance(updated, dict):
+        if parts and isinstance(updated, dict):
             self._values = updated
-            self._note_keys(with_value(None, parts, value))
+            self._added.append(with_value(None, parts, value))
 
-    def _note_keys(self, layer: Node) -> None:
-        for path, key in _keys_in(layer):
-            self._written[path].append(key)
+    def set_flag(self, path: Text | None, text: Text, *, typed: bool = True) -> None:
+        """As `--set PATH=TEXT` does where the tool escapes nothing. Without `typed`, as `--set-string`."""
+        if not path:
+            return
+        try:
+            for name, value in list(assignments(path, text, typed=typed)):
+                self.set(name, value)
+        except ValueError as error:
+            self.gap(f"the setting {path.value}, as {error}", text, target=path)
 
-    def _spans_at(self, path: KeyPath) -> tuple[Span, ...]:
-        spans = (span for key in reversed(self._written[path]) for span in spans_of(key))
-        return tuple(dict.fromkeys(spans))
+    def change_scalars(self, change: Callable[[Text], Node]) -> None:
+        self._values = map_at(map_scalars(self._values, change))
+
+    def extend(self, other: Layers) -> None:
+        self._values = merge(self._values, other._values) if self._values else other._values
+        self._gaps += other._gaps
+        self._added += other._added
+        self.files += other.files
+
+    def of_dependency(self, key: str) -> Layers:
+        """What a chart with these values hands to the dependency `key`: all under that key, and `global`."""
+
+        def handed(layer: Node) -> list[Node]:
+            entries = map_at(layer)
+            own = entries.get(key)
+            # The parent's own key knows where it is written.
+            return [own, {name: child for name, child in entries.items() if name == "global" or UNKNOWN in name}]
+
+        below = Layers()
+        for part in handed(self._values):
+            below.add(part, key)
+        below._added = [part for layer in self._added for part in handed(layer)]
+        for gap in self._gaps:
+            if gap.target[:1] in ((), ("global",), (key,)):
+                below._gaps.append(gap._replace(target=gap.target[1:]) if gap.target[:1] == (key,) else gap)
+        return below
 
     def result(self) -> Values:
+        written: dict[KeyPath, list[str]] = defaultdict(list)
+        for layer in self._added:
+            for path, key in _keys_in(layer):
+                written[path].append(key)
         doubts: list[Doubt] = []
         values = _without_unknown_keys(self._values, (), doubts)
-        key_spans = {path: self._spans_at(path) for path, _ in _keys_in(values)}
+        key_spans = {path: _spans(written[path]) for path, _ in _keys_in(values)}
         return Values(to_data(values), tuple(dict.fromkeys(self._gaps)), tuple(doubts), key_spans)
+
+
+class LayeredValues(ABC):
+    """A release's values, unread. Those of a chart in the repository go on to its templates with their trace."""
+
+    @abstractmethod
+    def stack(self, layers: Layers) -> None: ...
+
+    def layers(self) -> Layers:
+        layers = Layers()
+        self.stack(layers)
+        return layers
+
+    def read(self) -> Values:
+        return self.layers().result()
+
+
+def _spans(keys: list[str]) -> tuple[Span, ...]:
+    return tuple(dict.fromkeys(span for key in reversed(keys) for span in spans_of(key)))
 
 
 def _place_of(node: Node) -> FileLine | None:
@@ -95,23 +176,13 @@ def _keys_in(node: Node, above: KeyPath = ()) -> Iterator[tuple[KeyPath, str]]:
             yield from _keys_in(item, (*above, index))
 
 
-def _set_parts(path: Text) -> list[int | str]:
-    parts: list[int | str] = []
-    for part in _SET_PART.finditer(path.value):
-        if part["index"]:
-            parts.append(int(part["index"]))
-        else:
-            parts.append(key_in(path, part.start(), part.end(), part["key"].replace("\\", "")))
-    return parts[:_MAX_SET_PARTS]
-
-
 def _without_unknown_keys(node: Node, path: KeyPath, doubts: list[Doubt]) -> Node:
     """`doubts` gets what is unknown or guessed."""
     if isinstance(node, dict):
         known: Map = {}
         for key, child in node.items():
             if UNKNOWN in key:
-                doubts.append(Doubt(path, Uncertain.KEYS, _place_of(child)))
+                doubts.append(Doubt(path, Uncertain.KEYS, _place_of(child), Text(key).unknown or ""))
             else:
                 known[key] = _without_unknown_keys(child, (*path, str(key)), doubts)
         return known
@@ -122,12 +193,7 @@ def _without_unknown_keys(node: Node, path: KeyPath, doubts: list[Doubt]) -> Nod
     if node.value.startswith(("ref+", "ENC[")):  # Filled in by vals or SOPS.
         node = unknown("a secret", node)
     if any(run.guessed for run in node.runs):
-        doubts.append(Doubt(path, Uncertain.GUESS, _place_of(node)))
+        doubts.append(Doubt(path, Uncertain.GUESS, _place_of(node), node.unknown or ""))
     elif node.unknown:
-        doubts.append(Doubt(path, Uncertain.TEXT, _place_of(node)))
+        doubts.append(Doubt(path, Uncertain.TEXT, _place_of(node), node.unknown))
     return node
-
-
-def as_set(text: Text, *, typed: bool = True) -> Text:
-    """`--set` makes booleans and integers of what looks like them, quoted or not, and nothing else."""
-    return Text(text.value, text.runs, plain=typed and _SET_TYPED.fullmatch(text.value) is not None)

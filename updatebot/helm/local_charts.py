@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from updatebot.text.files import Files, ancestors, folder_of, name_of
-from updatebot.text.nodes import maps_at, str_at
+from updatebot.text.nodes import Map, maps_at, str_at
 
 KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 _VENDOR_FOLDERS = frozenset({"vendor", "vendored", "third_party", "third-party", "thirdparty"})
@@ -46,6 +46,22 @@ def _is_vendored(files: Files, folder: str, paths: dict[str, str]) -> bool:
         for path in kustomizations
         for entry in maps_at(files.document(path), "helmCharts")
     )
+
+
+def dependencies_of(files: Files, folder: str) -> list[Map]:
+    documents = files.document(files.shared(local_charts)[folder].file), files.document_at(folder, "requirements.yaml")
+    return [entry for document in documents for entry in maps_at(document, "dependencies")]
+
+
+def local_chart_at(files: Files, folder: str, reference: str) -> str | None:
+    """The folder of the chart that a path from `folder` names, if there is one."""
+    found = files.tree.locate(folder, reference)
+    return found if found in files.shared(local_charts) else None
+
+
+def is_in_vendored_chart(files: Files, path: str) -> bool:
+    charts = files.shared(local_charts)
+    return any(charts[folder].vendored for folder in ancestors(path) if folder in charts)
 
 
 def is_alias(repository: str) -> bool:

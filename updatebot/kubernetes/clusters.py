@@ -10,7 +10,7 @@ from updatebot.kubernetes.kinds import CONFIG_MAP, FLUX_INSTANCE, FLUX_KUSTOMIZA
 from updatebot.kubernetes.kustomize import Kustomizer
 from updatebot.kubernetes.naming import name_environments
 from updatebot.kubernetes.paths import FluxPaths
-from updatebot.kubernetes.reading import manifests, templated_clusters
+from updatebot.kubernetes.reading import manifests
 from updatebot.kubernetes.reconcile import Reconciler
 from updatebot.kubernetes.resource import Cluster, Resource
 from updatebot.text.files import Files, ancestors, folder_of, name_of
@@ -19,7 +19,8 @@ _CLUSTER_FOLDER = re.compile(r"(?:^|.*/)(?:clusters|envs|environments)/(?=[^/])"
 
 
 def clusters_in(files: Files, kinds: Kinds) -> list[Cluster]:
-    found = [*_ClusterSearch(files, kinds).clusters(), *templated_clusters(files, kinds)]
+    """Not what the repository's own charts render."""
+    found = list(_ClusterSearch(files, kinds).clusters())
     name_environments(found)
     return found
 
@@ -29,7 +30,7 @@ class _ClusterSearch:
         self._files = files
         self._kinds = kinds
         self._manifests = manifests(files, kinds)
-        self._kustomizer = Kustomizer(files, self._manifests)
+        self._kustomizer = Kustomizer(files, kinds, self._manifests)
         self._written = [resource for resources in self._manifests.values() for resource in resources]
         self._paths = FluxPaths(files, self._written)
         self._applied: set[str] = set()
@@ -47,14 +48,20 @@ class _ClusterSearch:
         entries = self._entries(targets)
         for folder, paths in self._by_cluster(entries):
             yield self._cluster(paths, folder)
+        yield from self._unreferenced(path for path in self._started_from_outside() if path not in kustomizer.reached)
         # A path with a variable in it may have led a cluster to what looked unreferenced.
         yield from self._unreferenced(path for path in entries if path not in self._applied)
 
         for candidates in (sorted(kustomizer.kustomizations, key=kustomizer.is_component), list(self._manifests)):
             yield from self._unreferenced(path for path in candidates if path not in kustomizer.reached)
-        yield Cluster(
-            resources=[each for patch in kustomizer.unmatched_patches() for each in patch.orphans(self._kinds)]
-        )
+        orphans = [each for patch in kustomizer.unmatched_patches() for each in patch.orphans(self._kinds)]
+        in_patches = (each for path in sorted(kustomizer.patch_files) for each in self._manifests.get(path, ()))
+        yield Cluster(resources=[*orphans, *(each for each in in_patches if each.is_embedded)])
+
+    def _started_from_outside(self) -> list[str]:
+        """The kustomizations that a `flux-system` Kustomization names, which may itself be only a patch in them."""
+        starts = (each for each in self._written if each.kind is FLUX_KUSTOMIZATION and each.name == "flux-system")
+        return sorted(self._kustomizer.kustomizations.keys() & set(map(self._paths.target, starts)))
 
     def _flux_targets(self) -> tuple[set[str], set[str]]:
         """The folders that Flux is bootstrapped from, and those that a Kustomization outside them applies."""

@@ -36,6 +36,13 @@ def folder_name(folder: str, applications: Collection[str] = (), base: str = "")
     return FolderName(tuple(parts[number] for number in usable), shown=len(shown))
 
 
+def stage_of(folder: str) -> str:
+    """Like `folder_name`, but only where the path itself shows that it is an environment's."""
+    parts = folder.split("/")
+    is_environment = not _HOLDS_ENVIRONMENTS.isdisjoint(parts[:-1]) or any(map(_STAGE.fullmatch, parts))
+    return folder_name(folder).text if is_environment else ""
+
+
 def _first_shown(parts: list[str]) -> int:
     holders = [number for number, part in enumerate(parts[:-1]) if part in _HOLDS_ENVIRONMENTS]
     if holders:

@@ -12,6 +12,7 @@ class Role(Enum):
     RELEASE = auto()  # It installs something, so two folders that hold the same one are two environments.
     VERSION = auto()  # It holds a version, and is no release.
     SUPPORT = auto()
+    OTHER = auto()  # Only kustomize needs it: as a plugin's settings, or as the source of a replacement.
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,21 +46,38 @@ class Kinds:
     """Those that the formats want, and those that decide what a cluster receives."""
 
     def __init__(self, wanted: Iterable[Kind]) -> None:
-        kinds = [*wanted, *_EVALUATED]
+        self._wanted = frozenset(wanted)
+        kinds = [*sorted(self._wanted, key=lambda kind: (kind.group, kind.name)), *_EVALUATED]
         self.words = tuple(dict.fromkeys(map(_word_for, kinds)))  # A file with any of the kinds has one of these.
         self._by_name = {(kind.group, kind.name): kind for kind in (*kinds, CONFIG_MAP)}
         self._by_version_path = {kind.version_path: kind for kind in kinds if kind.version_path}
         names = "|".join(sorted({name for _, name in self._by_name}))
         self._pattern = re.compile(rf"""kind["']?\s*:\s*(?:[&!]\S+\s+)*["']?({names})\b""")
+        self._groups = re.compile("|".join(re.escape(word.decode()) for word in self.words))
+        releases = "|".join(sorted({kind.name for kind in self._wanted}))
+        self._after_a_computed_group = re.compile(rf"""apiVersion: *["']?\{{\{{.*\s+kind: *["']?({releases})\b""")
+        self._in_a_call = re.compile(rf'"kind"\s+"({names})"')
 
     def find(self, api_version: str, name: str) -> Kind | None:
         return self._by_name.get((api_version.partition("/")[0], name))
+
+    def find_any(self, api_version: str, name: str) -> Kind:
+        return self.find(api_version, name) or Kind(api_version.partition("/")[0], name, Role.OTHER)
+
+    def is_wanted(self, kind: Kind) -> bool:
+        """By a format."""
+        return kind in self._wanted
 
     def with_version_at(self, path: str) -> Kind | None:
         return self._by_version_path.get(path)
 
     def may_be_in(self, content: str) -> bool:
         return self._pattern.search(content) is not None
+
+    def may_be_made_by(self, template: str) -> bool:
+        if not self._groups.search(template):
+            return self._after_a_computed_group.search(template) is not None
+        return self.may_be_in(template) or self._in_a_call.search(template) is not None
 
 
 def _word_for(kind: Kind) -> bytes:

@@ -2,33 +2,40 @@
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 
 from updatebot.helm.local_charts import KUSTOMIZATIONS
-from updatebot.kubernetes.kinds import CONFIG_MAP, HELM_CHARTS_ENTRY
-from updatebot.kubernetes.patches import Patch, replaced
+from updatebot.kubernetes.generated import chart_entries, with_config_maps
+from updatebot.kubernetes.kinds import Kinds, Role
+from updatebot.kubernetes.patches import Patch
+from updatebot.kubernetes.replacements import Replacement
 from updatebot.kubernetes.resource import Overlay, Resource
 from updatebot.support import limits
 from updatebot.support.errors import Unreadable
 from updatebot.text.files import Files, folder_of, name_of
-from updatebot.text.nodes import Map, Node, list_at, map_at, maps_at, merge, scalars, str_at, text_at, texts_at
+from updatebot.text.nodes import Map, Node, list_at, map_at, maps_at, scalars, str_at, text_at, texts_at
 from updatebot.text.traced import Text, origins
 from updatebot.text.yaml import parse
 
-_ENV_LINE = re.compile(r"^[ \t]*(?P<key>[\w.-]+)=(?P<value>[^\r\n]*)", re.M)
-_LITERAL = re.compile(r"""(?P<key>[^=]+)=(?P<quote>["']?)(?P<value>.*)(?P=quote)""", re.S)
+_NAMING_PATHS = ("resources", "bases", "components", "transformers", "generators", "patchesStrategicMerge")
+_WITH_A_PATH = ("patches", "patchesJson6902")
 
 
 class Kustomizer:
-    def __init__(self, files: Files, manifests: dict[str, list[Resource]]) -> None:
+    """Most objects do not matter to us, so a folder is built with every kind only where something needs that."""
+
+    def __init__(self, files: Files, kinds: Kinds, manifests: dict[str, list[Resource]]) -> None:
         self._files = files
+        self._kinds = kinds
         self._manifests = manifests
         self.kustomizations = {folder_of(path): path for path in files.named(*KUSTOMIZATIONS)}
         self.reached: set[str] = set()  # The files and folders that some build has used.
-        self._built: dict[str, list[Resource]] = {}
-        self._stack: list[str] = []
+        self.patch_files: set[str] = set()
+        self._built: dict[tuple[str, bool], list[Resource]] = {}
+        self._with_every_kind = False
+        self._lacks_a_source = False
+        self._stack: list[tuple[str, bool]] = []
         self._patches: dict[object, Patch] = {}
         self._matched: set[object] = set()
         self._components_applied = 0
@@ -36,22 +43,51 @@ class Kustomizer:
     def references(self, folder: str) -> Iterator[str]:
         """The files and folders that a kustomization names."""
         document = self._files.document(self.kustomizations[folder])
-        names = [text for key in ("resources", "bases", "components") for text in texts_at(document, key)]
-        paths = (self._files.tree.locate(folder, name.value) for name in names)
+        names = [text.value for key in _NAMING_PATHS for text in texts_at(document, key)]
+        names += [str_at(entry, "path") for key in _WITH_A_PATH for entry in maps_at(document, key)]
+        names += [text.value for text in texts_at(document, "patches")]
+        paths = (self._files.tree.locate(folder, name) for name in names if name)
         return (path for path in paths if path is not None)
 
     def build(self, path: str) -> list[Resource]:
         """The objects of a file or folder. Like Flux, take a folder without a kustomization whole."""
-        if path not in self._built:
+        key = (path, self._with_every_kind)
+        if key not in self._built:
             self.reached.add(path)
-            self._built[path] = []  # Ends a cycle.
+            self._built[key] = []  # Ends a cycle.
             if path in self.kustomizations:
-                self._built[path] = self._kustomize(path, [])
+                self._built[key] = self._build_kustomization(path)
             elif path in self._files.tree.folders:
-                self._built[path] = [resource for child in self._loose(path) for resource in self.build(child)]
+                self._built[key] = [resource for child in self._loose(path) for resource in self.build(child)]
             else:
-                self._built[path] = self._manifests.get(path, [])
-        return self._built[path]
+                self._built[key] = [*self._manifests.get(path, []), *self._others_in(path)]
+        return self._built[key]
+
+    def _build_kustomization(self, folder: str) -> list[Resource]:
+        outer, self._lacks_a_source = self._lacks_a_source, False
+        resources = self._kustomize(folder, [])
+        if self._lacks_a_source and not self._with_every_kind:
+            resources = [each for each in self._build_every_kind(folder) if each.kind.role is not Role.OTHER]
+        self._lacks_a_source = outer
+        return resources
+
+    def _build_every_kind(self, path: str) -> list[Resource]:
+        outer, self._with_every_kind = self._with_every_kind, True
+        try:
+            return self.build(path)
+        finally:
+            self._with_every_kind = outer
+
+    def _others_in(self, path: str) -> Iterator[Resource]:
+        """The objects of a file that are not among the manifests."""
+        if not self._with_every_kind:
+            return
+        known = {id(each.document) for each in self._manifests.get(path, ())}
+        with self._files.reporting():
+            for document in self._files.documents(path):
+                if id(document) not in known and (name := text_at(document, "kind")):
+                    kind = self._kinds.find_any(str_at(document, "apiVersion"), name.value)
+                    yield Resource(kind, map_at(document), name)
 
     def _loose(self, folder: str) -> Iterator[str]:
         pending = [folder]
@@ -75,14 +111,18 @@ class Kustomizer:
 
     def _kustomize(self, folder: str, inherited: list[Resource]) -> list[Resource]:
         path = self.kustomizations[folder]
-        if folder in self._stack:
+        if (folder, self._with_every_kind) in self._stack:
             return inherited
-        self._stack.append(folder)
+        self._stack.append((folder, self._with_every_kind))
         try:
             if len(self._stack) > limits.INCLUDE_DEPTH:
                 raise Unreadable(path, 1, f"kustomizations include each other over {limits.INCLUDE_DEPTH} levels deep")
             document = self._files.document(path)
-            resources = self._generate(document, folder, [*inherited, *self._gather(document, folder)])
+            plugins = self._plugins(document, "generators", folder)
+            charts = chart_entries(document, _of_kind(plugins, "HelmChartInflationGenerator"), folder)
+            generators = [*maps_at(document, "configMapGenerator"), *_of_kind(plugins, "ConfigMapGenerator")]
+            gathered = [*inherited, *self._gather(document, folder), *charts]
+            resources = with_config_maps(self._files, generators, folder, gathered)
             return self.transform(document, folder, resources)
         except Unreadable as error:
             self._files.report(error)
@@ -112,45 +152,6 @@ class Kustomizer:
             overlay = (Overlay(name_of(folder), folder, path),) if builds_on else ()
             for resource in built:
                 yield resource._replace(chain=(*resource.chain, step), overlays=(*resource.overlays, *overlay))
-        generators = self._plugins(document, "generators", folder, "HelmChartInflationGenerator")
-        for chart in (*maps_at(document, "helmCharts"), *generators):
-            if name := text_at(chart, "name"):
-                yield Resource(HELM_CHARTS_ENTRY, {"metadata": {"name": name}, "spec": chart}, name)
-
-    def _generate(self, document: Map, folder: str, resources: list[Resource]) -> list[Resource]:
-        for generator in maps_at(document, "configMapGenerator"):
-            name = text_at(generator, "name")
-            if not name:
-                continue
-            data = self._generated_data(generator, folder)
-            behavior = str_at(generator, "behavior")
-            index = _config_map_index(resources, name.value) if behavior in ("merge", "replace") else None
-            if index is not None:
-                old = resources[index]
-                data = merge(map_at(old.document, "data"), data) if behavior == "merge" else data
-                resources[index] = old._replace(document={**old.document, "data": data})
-            else:
-                metadata: Map = {"name": name, "namespace": generator.get("namespace")}
-                resources.append(Resource(CONFIG_MAP, {"metadata": metadata, "data": data}, name))
-        return resources
-
-    def _generated_data(self, generator: Map, folder: str) -> Map:
-        def read(name: str) -> Text | None:
-            with self._files.reporting():
-                if path := self._files.find_file(folder, name):
-                    return self._files.text(path)
-            return None
-
-        data: Map = {}
-        for text in filter(None, (read(name.value) for name in texts_at(generator, "envs"))):
-            data |= {match["key"]: text.slice(*match.span("value")) for match in _ENV_LINE.finditer(text.value)}
-        for literal in texts_at(generator, "literals"):
-            if match := _LITERAL.fullmatch(literal.value):
-                data[match["key"]] = literal.slice(*match.span("value"))
-        for entry in texts_at(generator, "files"):
-            key, _, path = entry.value.rpartition("=")
-            data[key or name_of(path)] = read(path)
-        return data
 
     def transform(self, document: Map, folder: str, resources: list[Resource]) -> list[Resource]:
         """Apply a kustomization's components and transformers in kustomize's order."""
@@ -167,25 +168,27 @@ class Kustomizer:
         resources = _with_common_metadata(document, resources)
         resources = self._patch(list_at(document, "patchesJson6902"), folder, resources)
         resources = self._replace(document, folder, resources)
-        for plugin in self._plugins(document, "transformers", folder, "PatchTransformer", "ReplacementTransformer"):
-            resources = self._replace(plugin, folder, self._patch([plugin], folder, resources))
+        for plugin in self._plugins(document, "transformers", folder):
+            resources = self.transform(_as_kustomization(plugin), folder, resources)
         return resources
 
-    def _plugins(self, document: Map, key: str, folder: str, *kinds: str) -> list[Map]:
-        """The configurations of kustomize's built-in plugins of these kinds, from files or inline."""
+    def _plugins(self, document: Map, key: str, folder: str) -> list[Map]:
+        """The settings of kustomize's plugins: inline, in a file, or what a folder builds."""
         bodies: list[Node] = []
         for entry in texts_at(document, key):
-            bodies += self._inline_bodies(entry) if "\n" in entry.value else self._file_bodies(entry, folder)
-        return [map_at(body) for body in bodies if str_at(body, "kind") in kinds]
+            if "\n" in entry.value:
+                bodies += self._inline_bodies(entry)
+            elif (path := self._files.tree.locate(folder, entry.value)) is not None:
+                bodies += [each.document for each in self._build_every_kind(path)]
+        return maps_at(bodies)
 
     def _replace(self, document: Map, folder: str, resources: list[Resource]) -> list[Resource]:
         for item in maps_at(document, "replacements"):
             bodies = self._file_bodies(text_at(item, "path"), folder) if "path" in item else [item]
             for body in bodies:
-                replacements = body if isinstance(body, list) else [body]
-                for replacement in replacements:
-                    if kind := text_at(replacement, "source", "kind"):
-                        resources = replaced(replacement, resources, kind.step("replacement"))
+                for replacement in map(Replacement, body if isinstance(body, list) else [body]):
+                    self._lacks_a_source |= replacement.lacks_its_source(resources)
+                    resources = replacement.apply(resources)
         return resources
 
     def _inline_bodies(self, text: Text) -> list[Node]:
@@ -197,6 +200,7 @@ class Kustomizer:
         path = self._files.find_file(folder, name.value) if name else None
         if path:
             self.reached.add(path)
+            self.patch_files.add(path)
             with self._files.reporting():
                 return self._files.documents(path)
         return []
@@ -207,7 +211,10 @@ class Kustomizer:
                 entry = {"patch" if "\n" in entry.value else "path": entry}
             name = text_at(entry, "path")
             inline = text_at(entry, "patch")
-            bodies = self._inline_bodies(inline) if inline else self._file_bodies(name, folder)
+            if written := _written_as_nodes(entry):
+                bodies = written
+            else:
+                bodies = self._inline_bodies(inline) if inline else self._file_bodies(name, folder)
             for body in bodies:
                 if isinstance(body, dict | list):
                     texts = (name or inline, next(scalars(body), None))
@@ -228,7 +235,7 @@ class Kustomizer:
             indexes = range(len(patched)) if only_name is None else list(by_name[only_name])
             for index in indexes:
                 resource = patched[index]
-                if not resource or resource.kind is HELM_CHARTS_ENTRY or not patch.matches(resource):
+                if not resource or not resource.is_transformed or not patch.matches(resource):
                     continue
                 self._matched.add(patch.steps)
                 result = patch.apply(resource)
@@ -238,11 +245,30 @@ class Kustomizer:
         return [resource for resource in patched if resource]
 
 
-def _config_map_index(resources: list[Resource], name: str) -> int | None:
-    for index, resource in enumerate(resources):
-        if resource.kind is CONFIG_MAP and resource.written_id.name == name:
-            return index
-    return None
+def _written_as_nodes(entry: Node) -> list[Node]:
+    """Flux's older fields have their patches as YAML, and not as text that holds YAML."""
+    if operations := list_at(entry, "patch"):
+        return [operations]
+    return [entry] if map_at(entry, "metadata") and str_at(entry, "apiVersion") != "builtin" else []
+
+
+def _of_kind(plugins: list[Map], kind: str) -> list[Map]:
+    return [plugin for plugin in plugins if str_at(plugin, "kind") == kind]
+
+
+def _as_kustomization(plugin: Map) -> Map:
+    """The fields that do what a built-in transformer does."""
+    match str_at(plugin, "kind"):
+        case "PatchTransformer":
+            return {"patches": [plugin]}
+        case "PatchJson6902Transformer":
+            return {"patches": [{**plugin, "patch": plugin.get("jsonOp")}]}
+        case "PatchStrategicMergeTransformer":
+            return {"patches": [*list_at(plugin, "paths"), {"patch": plugin.get("patches")}]}
+        case "ReplacementTransformer":
+            return {"replacements": plugin.get("replacements")}
+        case _:
+            return {}
 
 
 def _with_common_metadata(document: Map, resources: list[Resource]) -> list[Resource]:

@@ -1,47 +1,34 @@
-"""kustomize's strategic-merge patches, JSON patches, replacements and target selectors."""
+"""kustomize's strategic-merge patches, JSON patches and target selectors."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from enum import Enum, auto
 from typing import NamedTuple
 
+from updatebot.kubernetes.field_paths import Write, pointer_keys, read, without, write
 from updatebot.kubernetes.kinds import Kinds
 from updatebot.kubernetes.resource import Resource, resources_in
 from updatebot.model.places import Step
-from updatebot.support import limits
 from updatebot.support.patterns import search
-from updatebot.text.keys import key_in
 from updatebot.text.nodes import (
     Map,
     Node,
     keys_over,
     map_at,
-    maps_at,
     nest,
     node_at,
     override,
     str_at,
     text_at,
-    texts_at,
     with_keys_of,
 )
-from updatebot.text.traced import Text, unknown
 
-_POINTER_PART = re.compile(r"(?<=/)[^/]*")
-_FIELD_PATH_PART = re.compile(r"\[[^\]]*\]|[^.]+")
 _REQUIREMENT = re.compile(
     r"(?P<negated>!?)\s*(?P<key>[\w./-]+)\s*"
     r"(?:(?P<operator>==?|!=)\s*(?P<value>[\w.-]*)|(?<=\s)(?P<membership>in|notin)\s*\((?P<listed>[^)]*)\))?"
 )
 _PLAIN_NAME = re.compile(r"[\w-]+")  # As a pattern, it matches only itself.
-
-
-class _Write(Enum):
-    ADD = auto()
-    REPLACE = auto()
-    REMOVE = auto()
 
 
 class Patch(NamedTuple):
@@ -75,8 +62,8 @@ class Patch(NamedTuple):
                 document = _operate(document, operation)
         else:
             # A strategic-merge patch never changes which object this is.
-            metadata = _without(map_at(self.body, "metadata"), "name", "namespace")
-            body = _without(self.body, "apiVersion", "kind")
+            metadata = without(map_at(self.body, "metadata"), "name", "namespace")
+            body = without(self.body, "apiVersion", "kind")
             document = _strategic(resource.document, {**body, "metadata": metadata})
         if not isinstance(document, dict):
             return None
@@ -97,10 +84,6 @@ class Patch(NamedTuple):
             if value and (kind := kinds.with_version_at(path)):
                 document = {**nest(path.split("/")[1:], value), "metadata": {"name": self.target.get("name")}}
                 yield Resource(kind, document, value)
-
-
-def _without(entries: Map, *keys: str) -> Map:
-    return {key: value for key, value in entries.items() if key not in keys}
 
 
 def selects(target: Map, resource: Resource) -> bool:
@@ -157,115 +140,15 @@ def _strategic(old: Node, patch: Node) -> Node:
     return with_keys_of(before, changes, merged)
 
 
-def _pointer_keys(pointer: Text | None) -> list[str]:
-    if not pointer:
-        return []
-    return [
-        key_in(pointer, part.start(), part.end(), part[0].replace("~1", "/").replace("~0", "~"))
-        for part in _POINTER_PART.finditer(pointer.value)
-    ]
-
-
-def _field_path_keys(path: Text) -> list[str]:
-    return [key_in(path, part.start(), part.end(), part[0]) for part in _FIELD_PATH_PART.finditer(path.value)]
-
-
 def _operate(document: Node, operation: Node) -> Node:
     verb = str_at(operation, "op")
     if verb == "test":
         return document
     value = node_at(operation, "value")
     if verb in ("copy", "move"):
-        origin = _pointer_keys(text_at(operation, "from"))
-        value = _read(document, origin)
+        origin = pointer_keys(text_at(operation, "from"))
+        value = read(document, origin)
         if verb == "move":
-            document = _write(document, origin, _Write.REMOVE, None)
-    how = {"replace": _Write.REPLACE, "remove": _Write.REMOVE}.get(verb, _Write.ADD)
-    return _write(document, _pointer_keys(text_at(operation, "path")), how, value)
-
-
-def _position(items: list[Node], key: str) -> int | None:
-    """An index, or kustomize's `[name=value]`."""
-    if chosen := re.fullmatch(r"\[(?P<field>\w+)=(?P<value>.*)\]", key):
-        indexes = (index for index, item in enumerate(items) if str_at(item, chosen["field"]) == chosen["value"])
-        return next(indexes, None)
-    if key == "-":
-        return len(items)
-    return int(key) if re.fullmatch(r"[0-9]{1,6}", key) else None
-
-
-def _read(node: Node, path: list[str]) -> Node:
-    for key in path:
-        if isinstance(node, list):
-            index = _position(node, key)
-            node = node[index] if index is not None and index < len(node) else None
-        else:
-            node = node_at(node, key)
-    return node
-
-
-def _write(node: Node, path: list[str], how: _Write, value: Node) -> Node:
-    if not path or len(path) > limits.NESTING:
-        return keys_over(node, _remembering(node, value))
-    key, *rest = path
-    if isinstance(node, list):
-        return _write_in_list(node, _position(node, key), rest, how, value)
-    entries = map_at(node)
-    if how is _Write.REMOVE and (not rest or key not in entries):
-        return _without(entries, key)
-    return with_keys_of(entries, [key], {**entries, key: _write(entries.get(key), rest, how, value)})
-
-
-def _write_in_list(old: list[Node], index: int | None, rest: list[str], how: _Write, value: Node) -> list[Node]:
-    items = list(old)
-    if index is None:
-        return items
-    if how is _Write.ADD and not rest:
-        items.insert(index, value)
-    elif index < len(items):
-        if how is _Write.REMOVE and not rest:
-            del items[index]
-        else:
-            items[index] = _write(items[index], rest, how, value)
-    return items
-
-
-def _remembering(old: Node, new: Node) -> Node:
-    """`new`, in which each scalar remembers the one that it replaces."""
-    if isinstance(old, dict) and isinstance(new, dict):
-        return {key: _remembering(old.get(key), value) for key, value in new.items()}
-    return override(old, new)
-
-
-def replaced(replacement: Node, resources: list[Resource], step: Step) -> list[Resource]:
-    """Apply one of kustomize's `replacements`."""
-    wanted = map_at(replacement, "source")
-    value = _value_to_copy(wanted, resources)
-    if value is None:
-        return resources
-    for target in maps_at(replacement, "targets"):
-        written = value
-        if "delimiter" in map_at(target, "options") or "delimiter" in map_at(wanted, "options"):
-            written = unknown("a replacement with a delimiter", text_at(target, "select", "kind"))
-        resources = [_replaced_in(resource, target, written, step) for resource in resources]
-    return resources
-
-
-def _value_to_copy(wanted: Map, resources: list[Resource]) -> Node:
-    if not wanted:
-        return None
-    for resource in resources:
-        if selects(wanted, resource):
-            return _read(resource.document, _field_path_keys(text_at(wanted, "fieldPath") or Text("metadata.name")))
-    return None
-
-
-def _replaced_in(resource: Resource, target: Map, value: Node, step: Step) -> Resource:
-    if not selects(map_at(target, "select"), resource):
-        return resource
-    if any(selects(rejected, resource) for rejected in maps_at(target, "reject")):
-        return resource
-    for path in texts_at(target, "fieldPaths"):
-        document = map_at(_write(resource.document, _field_path_keys(path), _Write.REPLACE, value))
-        resource = resource._replace(document=document).through(step)
-    return resource
+            document = write(document, origin, Write.REMOVE, None)
+    how = {"replace": Write.REPLACE, "remove": Write.REMOVE}.get(verb, Write.ADD)
+    return write(document, pointer_keys(text_at(operation, "path")), how, value)

@@ -15,6 +15,8 @@ from updatebot.text.files import Files, ancestors
 from updatebot.text.nodes import Map, is_true, map_at, maps_at, str_at, text_at
 from updatebot.text.traced import Text, unknown
 
+_KUSTOMIZE_SETTINGS = ("components", "patches", "patchesStrategicMerge", "patchesJson6902", "namePrefix", "nameSuffix")
+
 
 class Reconciler:
     def __init__(self, files: Files, kustomizer: Kustomizer, paths: FluxPaths, kinds: Kinds, cluster: Cluster) -> None:
@@ -73,7 +75,7 @@ class Reconciler:
             return []
         self.folders.add(folder)
         spec = map_at(kustomization.get("spec"))
-        settings: Map = {key: spec.get(key) for key in ("components", "patches", "namePrefix", "nameSuffix")}
+        settings: Map = {key: spec.get(key) for key in _KUSTOMIZE_SETTINGS}
         resources = self._kustomizer.transform(
             settings | {"namespace": spec.get("targetNamespace")}, folder, self._kustomizer.build(folder)
         )

@@ -6,9 +6,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from updatebot.kubernetes.kinds import CONFIG_MAP, Kind, Kinds
-from updatebot.kubernetes.variables import VariableFinder, substitute
+from updatebot.helm.local_releases import LocalRelease
+from updatebot.kubernetes.kinds import CONFIG_MAP, HELM_CHARTS_ENTRY, Kind, Kinds
+from updatebot.kubernetes.variables import VariableFinder, substitute, substituted_values
 from updatebot.model.places import Step
+from updatebot.model.values import Gap
 from updatebot.text.nodes import Map, Node, list_at, map_at, map_scalars, node_at, str_at, text_at
 from updatebot.text.traced import Text, readable
 
@@ -48,21 +50,40 @@ class Resource(NamedTuple):
     applier: Applier | None = None
     templated: bool = False
     environment: str = ""  # Where its cluster has no name, or is really several.
+    gaps: tuple[Gap, ...] = ()  # In the values of the chart that made it.
+    is_literal: bool = False  # Helm applies it, so Flux fills in none of its variables.
+    is_embedded: bool = False  # It stands inside another object, or in values.
+
+    @property
+    def is_transformed(self) -> bool:
+        """Whether kustomize sees it as an object."""
+        return not self.is_embedded and self.kind is not HELM_CHARTS_ENTRY
 
     def get(self, *path: str, depth: int = 0) -> Node:
         """A part of the object with Flux's variables filled in."""
-        node = node_at(self.document, *path)
+        return self.filled(node_at(self.document, *path), depth)
+
+    def filled(self, node: Node, depth: int = 0) -> Node:
         if node is None or (isinstance(node, Text) and "${" not in node.value):
             return node
-        metadata = self.document.get("metadata")
-        if "disabled" in (str_at(metadata, "labels", _OPT_OUT), str_at(metadata, "annotations", _OPT_OUT)):
-            return node
-        return map_scalars(node, lambda text: substitute(text, self.variables, depth))
+        return node if self._opts_out else map_scalars(node, lambda text: substitute(text, self.variables, depth))
 
     def as_applied(self, *path: str) -> Node:
-        """Like `get`, for values: a `${VAR}` there is literal text where Flux is known to substitute nothing."""
-        literal = self.applier is not None and not self.applier.substitutes
-        return node_at(self.document, *path) if literal else self.get(*path)
+        """Like `get`, for values: a `${VAR}` there is plain text unless a Flux Kustomization substitutes it."""
+        node = node_at(self.document, *path)
+        return substituted_values(node, self.variables) if self.is_substituted else node
+
+    @property
+    def is_substituted(self) -> bool:
+        """An object of Flux's own may be applied by a Kustomization that is not in the repository."""
+        if self.is_literal or self._opts_out:
+            return False
+        return self.applier.substitutes if self.applier else self.kind is CONFIG_MAP or "fluxcd." in self.kind.group
+
+    @property
+    def _opts_out(self) -> bool:
+        metadata = self.document.get("metadata")
+        return "disabled" in (str_at(metadata, "labels", _OPT_OUT), str_at(metadata, "annotations", _OPT_OUT))
 
     def text(self, *path: str) -> Text | None:
         return text_at(self.get(*path))
@@ -97,6 +118,8 @@ class Resource(NamedTuple):
         return self.origin.step(f"{self.kind.name} {readable(self.name)}")
 
     def with_metadata(self, key: str, value: Node) -> Resource:
+        if self.is_embedded:
+            return self
         metadata = {**map_at(self.document, "metadata"), key: value}
         former = self.former if self.written_id in self.former else (*self.former, self.written_id)
         return self._replace(document={**self.document, "metadata": metadata}, former=former)
@@ -126,6 +149,7 @@ class Cluster:
     folder: str = ""  # What it is named for, if that is a folder.
     alias: str = ""
     bootstrapped: bool = False  # Flux starts from `folder`.
+    release: LocalRelease | None = None  # What it is rendered from, where something here deploys that chart.
     config_maps: dict[str, list[Resource]] = field(default_factory=dict)
     elsewhere: Callable[[str], list[Resource]] = lambda name: []  # ConfigMaps that no cluster is known to receive.
 

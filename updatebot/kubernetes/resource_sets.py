@@ -13,7 +13,7 @@ from updatebot.support import limits
 from updatebot.support.errors import Unreadable
 from updatebot.text.gotemplate.lexer import Delimiters
 from updatebot.text.gotemplate.render import Renderer
-from updatebot.text.gotemplate.values import Lenient
+from updatebot.text.gotemplate.values import Lenient, copied_on_demand
 from updatebot.text.nodes import Map, Node, list_at, map_at, map_scalars, maps_at, str_at
 from updatebot.text.traced import Text
 from updatebot.text.yaml import parse_rendered
@@ -31,7 +31,7 @@ def generated(resource_set: Resource, providers: dict[str, Resource], kinds: Kin
 
 
 def _for_input(resource_set: Resource, spec: Map, inputs: Map, kinds: Kinds) -> Iterator[Resource]:
-    renderer = Renderer({"inputs": lambda: inputs}, delimiters=Delimiters("<<", ">>"))
+    renderer = Renderer({"inputs": lambda: copied_on_demand(inputs)}, delimiters=Delimiters("<<", ">>"))
     documents = [map_scalars(template, partial(_fill, renderer)) for template in list_at(spec, "resources")]
     template = spec.get("resourcesTemplate")
     if isinstance(template, Text):

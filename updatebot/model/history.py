@@ -13,7 +13,7 @@ from updatebot.model.holds import Hold
 from updatebot.model.moves import Move
 from updatebot.model.packages import Package
 from updatebot.model.pins import Pin
-from updatebot.versioning.version import Version
+from updatebot.versioning.version import Version, have_order
 
 Fate = Literal["open", "declined", "merged"]
 
@@ -32,6 +32,10 @@ class Offer(NamedTuple):
     # What it had to pass in order to be offered. An older marker does not say, and is given the benefit of the doubt.
     approved: bool | None = None
     min_age: int | None = None
+
+    def is_ahead_of(self, version: Version, offered: Version) -> bool:
+        """`offered` is its `new`. Of two commit hashes, it is ahead only of the one that it was to replace."""
+        return version < offered if have_order(version, offered) else version.text == self.old
 
 
 class PastOffer(NamedTuple):
@@ -66,7 +70,7 @@ class History:
 
 
 def releases_of(pin: Pin) -> tuple[str, ...]:
-    return tuple(sorted({use.installation.name for use in pin.uses}))
+    return tuple(sorted({use.name for use in pin.uses}))
 
 
 class PinFinder:
@@ -77,7 +81,7 @@ class PinFinder:
         self._by_release: dict[tuple[str, str], list[Pin]] = defaultdict(list)
         for pin in pins:
             self._by_key[pin.key] = pin
-            for release in {(use.package.address, use.installation.name) for use in pin.uses if use.package}:
+            for release in {(use.package.address, use.name) for use in pin.uses if use.package}:
                 self._by_release[release].append(pin)
 
     def find(self, offer: Offer) -> list[Pin]:
@@ -103,6 +107,8 @@ class OpenOffers:
     # Those that must stay as they are, by a pin's key and its line or its version.
     fixed_lines: Mapping[tuple[str, str], str] = field(default_factory=dict)
     fixed_versions: Mapping[tuple[str, str], str] = field(default_factory=dict)
+    # Those that an earlier release made, each with its pins' keys and their new versions.
+    inherited: Mapping[str, Set[tuple[str, str]]] = field(default_factory=dict)
 
     def has(self, branch: str, pin: Pin) -> bool:
         return pin.key in self.pins_by_branch.get(branch, ())

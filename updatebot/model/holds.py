@@ -40,6 +40,11 @@ class HoldCode(Enum):
     DATE = HoldKind.FORM, "it looks like a date, and no version"
     PRERELEASE = HoldKind.FORM, "it is a prerelease; see `prereleases`"
     IN_RANGE = HoldKind.FORM, "the range admits it already, though another chart of this pin has not reached it"
+    NO_CHART = HoldKind.FORM, "its manifest is not that of a Helm chart"
+    UNDATED_BUILDS = (
+        HoldKind.FORM,
+        "commit hashes have no order, and the dates of the other builds are unknown or too many to ask for",
+    )
     NO_TAG_SELECTABLE = HoldKind.FORM, "this field can select none of the published tags; pin an exact tag"
     NOT_EVERYWHERE = HoldKind.FORM, "this version also serves {packages}, which has no {version}"
     LOCK_AHEAD = HoldKind.FORM, "one of its locks is already past {version}"

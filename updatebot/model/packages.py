@@ -80,6 +80,7 @@ class VersionDetails:
     metadata: Mapping[str, Any] = field(default_factory=dict)
     archive_url: str = ""
     archive_digest: str = ""  # `sha256:HEX`, `sha512:HEX`, or the bare hex of a SHA-256.
+    is_chart: bool = True  # A registry may have an image or any other artifact under a chart's name.
 
     def field(self, name: str) -> str:
         value = self.metadata.get(name)
@@ -96,11 +97,12 @@ class VersionDetails:
 
 
 class DetailsQuery(NamedTuple):
-    """A shortlisted version. An OCI digest alone costs a HEAD; the rest costs a pull."""
+    """A shortlisted version. An OCI digest alone costs a HEAD, its manifest a pull, and the rest a download more."""
 
     package: Package
     version: str
     digest_only: bool = False
+    manifest_only: bool = False
 
 
 Listings = Mapping[Package, tuple[str, ...] | Failure]

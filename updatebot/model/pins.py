@@ -14,6 +14,9 @@ from updatebot.versioning.protocol import Versioning
 from updatebot.versioning.table import VERSIONINGS
 from updatebot.versioning.version import Version
 
+EMBEDDED = "embedded"  # The first part of the kind of an object that stands inside another.
+TERRAFORM = "terraform"
+
 
 class Lock(NamedTuple):
     """The entry of a lock file that decides which version a use gets."""
@@ -21,6 +24,7 @@ class Lock(NamedTuple):
     span: Span
     version: str
     digest_covers: str = ""  # The file whose dependencies the lock's digest is over. Without one, pins share entries.
+    repository: str = ""  # Its URL, which a Chart.lock has also where Chart.yaml gives only a name.
 
 
 class Parent(NamedTuple):
@@ -43,6 +47,7 @@ class Use:
     chain: tuple[Step, ...] = ()
     lock: Lock | None = None
     parent: Parent | None = None
+    dependency: str = ""  # Its alias or name in that parent.
     digest_goes_beside: str = ""  # The key path of a version below which a `digest` key can be added.
     skip: Skip | None = None
     dormant: bool = False  # An overridden base or default, or a template's arm that no environment takes.
@@ -56,10 +61,15 @@ class Use:
         return self.installation.aliases
 
     @property
+    def name(self) -> str:
+        """What stored offers know it by. The dependencies of an umbrella are all one release."""
+        return self.dependency or self.installation.name
+
+    @property
     def identity(self) -> tuple[object, ...]:
         """What it is known by in another commit."""
         own = self.installation
-        return self.chart, own.name, own.namespace, own.environment, own.instance, self.dormant
+        return self.chart, self.name, own.name, own.namespace, own.environment, own.instance, self.dormant
 
 
 @dataclass(frozen=True, slots=True, eq=False)

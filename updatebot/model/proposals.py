@@ -47,6 +47,7 @@ class Proposal:
     channel: str = ""
     merge_after: tuple[str, ...] = ()  # Titles of the updates that should merge first,
     merge_before: tuple[str, ...] = ()  # and of those that wait for this one.
+    deferred: tuple[Move, ...] = ()  # They belong here, but its pull request is not to be pushed for them.
 
     @property
     def raised_parents(self) -> list[tuple[str, str]]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from updatebot.model.moves import Outcome
 from updatebot.model.places import Problem
@@ -86,6 +86,16 @@ class Row(NamedTuple):
     file: str
     line: int
     is_unused: bool = False
+
+
+class ReleaseInputs(NamedTuple):
+    """What `scan --values` shows of a release. Its values are masked, and `unknown` says what they lack."""
+
+    name: str
+    namespace: str
+    environment: str
+    values: dict[str, Any]
+    unknown: tuple[str, ...]
 
 
 class AppliedRule(NamedTuple):

@@ -5,6 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from enum import Enum, unique
 
+_OR_SOURCES = ", or give that under `sources` in the policy"
+SEE_SOURCES = "; if it is defined elsewhere, give its URL under `sources` in the policy"
+
 
 @unique
 class NotOurs(Enum):
@@ -23,8 +26,7 @@ class NotOurs(Enum):
     SOURCE_WITHOUT_VERSIONS = "its chart comes from a {kind}, which has no chart versions"
     MANIFESTS = "this artifact holds manifests, not a chart"
     NO_HELM_REPOSITORY = "it names no Helm repository"
-    REPOSITORY_ALIAS = "the repository {alias} is a name in someone's Helm settings; write its URL"
-    LOCKED_ALIAS = "the digest in {file} covers a repository that is given by name; write its URL"
+    REPOSITORY_ALIAS = "the repository {alias} is a name in someone's Helm settings; write its URL" + _OR_SOURCES
     NOT_A_URL = "the repository is not a URL"
     UNSUPPORTED_SCHEME = "the scheme {scheme}:// is not supported"
     BAD_CHART_NAME = "{name!r} is not a chart's name"
@@ -35,7 +37,8 @@ class NotOurs(Enum):
     PARTIAL_TAG = "the tag {text!r} is not a three-part version"
     BAD_TAG_FILTER = "its semverFilter is not a valid regular expression"
     READ_AS_NUMBER = "the version is read as the number {text}; quote it"
-    IN_PIECES = "the version is put together from several pieces or written with escapes"
+    IN_PIECES = "the version is computed, put together from several pieces, or written with escapes"
+    KEYED_BY_LINE = "its key says that it is the version for {line}"
     FIXED_DIGEST = "its digest is computed or stands beside a range, so the two cannot move together"
     USES_DIFFER = "its uses differ in prefix or digest, so no one edit suits them all"
 
@@ -50,11 +53,13 @@ class CannotTell(Enum):
     NO_LOCK_ENTRY = "the lock file has no entry for this version; run `helmfile deps`"
     BAD_URL = "the repository's URL is not valid"
     BAD_OCI_NAME = "{name!r} is not a valid OCI repository"
-    UNDECLARED_REPOSITORY = "the repository {alias!r} is not declared in this helmfile"
-    NO_SUCH_SOURCE = "no {kind} named {name!r} is in this repository"
-    NO_SUCH_SOURCE_IN_NAMESPACE = "no {kind} named {name!r} in the namespace {namespace} is in this repository"
+    UNDECLARED_REPOSITORY = "the repository {alias!r} is not declared in this helmfile" + SEE_SOURCES
+    NO_SUCH_SOURCE = "no {kind} named {name!r} is in this repository{hint}"
+    NO_SUCH_SOURCE_IN_NAMESPACE = "no {kind} named {name!r} in the namespace {namespace} is in this repository{hint}"
     SOURCE_MAY_BE_UNREADABLE = "its {kind} may be in {file}, which cannot be read"
     AMBIGUOUS_SOURCE = "its source is ambiguous: the {kind}s at {places} are all named {name!r}"
+    NOT_REACHED = "it looks like a chart's version, but no release that we can follow reads it; a marker can name it"
+    TERRAFORM_JSON = "Terraform's JSON syntax is not read"
     NO_CHART = "it names no chart; if it is a patch, its target is not here"
     NO_SOURCE = "it names no source; if it is a patch, its target is not here"
     NO_URL = "it has no {key}; if it is a patch, its target is not here"

@@ -31,6 +31,7 @@ class Doubt(NamedTuple):
     path: KeyPath
     about: Uncertain
     where: FileLine | None = None
+    cause: str = ""  # The unknown, if it has a name.
 
 
 @dataclass(frozen=True)

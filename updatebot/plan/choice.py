@@ -8,13 +8,15 @@ from dataclasses import dataclass, field, replace
 from updatebot.config.rules import Effective, Rules
 from updatebot.model.holds import WAITS, Held, Hold, HoldCode, HoldKind
 from updatebot.model.moves import Move, Outcome, Pause, Status
-from updatebot.model.packages import Details, Failure
+from updatebot.model.packages import Details, Failure, Package
+from updatebot.plan.artifacts import Artifacts
+from updatebot.plan.builds import other_builds
 from updatebot.plan.candidates import Candidate
 from updatebot.plan.current import Current
 from updatebot.plan.details import Unknown, digest_of
 from updatebot.plan.holds import Holds
 from updatebot.plan.writing import adds_digest, changes_nothing, written
-from updatebot.versioning.version import Level, Version, level_of
+from updatebot.versioning.version import Level, Version, have_order, level_of
 
 _DATES_AT_ONCE = 3
 
@@ -33,12 +35,15 @@ class _Choice:
 class Chooser:
     """Its methods raise `Unknown` and `Pending`."""
 
-    def __init__(self, current: Current, rules: Rules, holds: Holds, details: Details) -> None:
+    def __init__(self, current: Current, rules: Rules, holds: Holds, details: Details, mixed: Set[Package]) -> None:
         self._current = current
         self._rules = rules
         self._holds = holds
         self._details = details
-        self._newer = [version for version in current.above() if not self._why_no_candidate(version)]
+        self._artifacts = Artifacts(current, details, mixed)
+        self._builds = other_builds(current, details)
+        self._above = [*(each for each in current.above() if have_order(current.version, each)), *self._builds.later]
+        self._newer = [version for version in self._above if not self._why_no_candidate(version)]
 
     def outcome(self) -> Outcome:
         current = self._current
@@ -48,6 +53,8 @@ class Chooser:
         holds = tuple(hold for choice in largest_first if choice.held for hold in choice.held[0].holds)
         if not moves and not holds and not all(versions.ascending for versions in current.published.values()):
             holds = (Hold(HoldCode.NO_TAG_SELECTABLE),)
+        if not moves and not holds and self._builds.are_undated:
+            holds = (Hold(HoldCode.UNDATED_BUILDS),)
         return Outcome(
             current.pin,
             _status(moves, holds),
@@ -64,7 +71,7 @@ class Chooser:
     def every_newer_version(self) -> Iterator[Held]:
         """With what holds each, also those that a newer target makes moot."""
         dates_are_free = all(package.source.details_are_free for package in self._current.pin.packages)
-        for version in self._current.above():
+        for version in self._above:
             candidate = self._candidate(version)
             if code := self._why_no_candidate(version):
                 yield _held(candidate, [Hold(code)])
@@ -93,6 +100,8 @@ class Chooser:
             return HoldCode.DATE
         if current.range and not current.locks and current.range.admits(version):
             return HoldCode.IN_RANGE
+        if self._artifacts.is_known_as_no_chart(version):
+            return HoldCode.NO_CHART
         if not version.prerelease:
             return None
         if current.version.prerelease and current.version.numbers == version.numbers:
@@ -111,19 +120,21 @@ class Chooser:
         for number, version in enumerate(versions):
             candidate = self._candidate(version)
             if not changes_nothing(candidate):
-                self._consider(choice, candidate, ahead=versions[number + 1 : number + _DATES_AT_ONCE])
+                self._consider(choice, candidate, following=versions[number + 1 :])
             if choice.move:
                 break
         return choice
 
-    def _consider(self, choice: _Choice, candidate: Candidate, ahead: Sequence[Version]) -> None:
+    def _consider(self, choice: _Choice, candidate: Candidate, following: Sequence[Version]) -> None:
         move, holds = self._judge(candidate)
         kinds = _kinds(holds)
         if kinds - WAITS == {HoldKind.UNKNOWN}:
             unknown = next(hold for hold in holds if hold.kind is HoldKind.UNKNOWN)
             raise Unknown(Failure(str(unknown)))  # From here on it is an error like a source's.
         is_wanted = kinds <= WAITS and not self._is_moot(choice, candidate, kinds)
-        holds += self._holds.by_age(candidate, ahead, look_up=is_wanted)
+        if is_wanted and not candidate.is_rewrite:
+            self._artifacts.ask_about(candidate.version, following)
+        holds += self._holds.by_age(candidate, following[: _DATES_AT_ONCE - 1], look_up=is_wanted)
         if move and not holds:
             choice.move = self._finished(move, candidate, separate_patch=choice.levels == ("patch",))
             return
@@ -166,7 +177,7 @@ class Chooser:
                 continue
             if own := [held for held in choice.waiting if held.version == past.offer.new]:
                 yield Pause(past.number, own[0])
-            elif windowed and not choice.move and offered > current.version:
+            elif windowed and not choice.move and past.offer.is_ahead_of(current.version, offered):
                 yield Pause(past.number, windowed[0])
 
 

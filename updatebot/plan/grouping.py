@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
+from dataclasses import replace
 from typing import NamedTuple
 
+from updatebot.config.matching import needs_naming
 from updatebot.config.policy import Settings
 from updatebot.config.rules import Rules
 from updatebot.model.history import OpenOffers
@@ -39,14 +41,24 @@ def propose(
         group = _group_of(move, rules, namesakes)
         if group.environments:
             # A pull request that was opened under fewer declared environments keeps its branch.
-            direct = group._replace(environments=rules.direct_environments_of(move.pin))
-            if open_offers.has(_branch(direct, base), move.pin):
-                group = direct
+            earlier = (group._replace(environments=each) for each in (rules.direct_environments_of(move.pin), ()))
+            group = next((each for each in earlier if open_offers.has(_branch(each, base), move.pin)), group)
         if not open_offers.would_duplicate(move, _branch(group, base)):
             groups[group].append(move)
-    proposals = [_proposal(group, tuple(moves), rules, base) for group, moves in groups.items()]
+    proposals = []
+    for group, moves in groups.items():
+        taken, deferred = _split(moves, open_offers.inherited.get(_branch(group, base), set()))
+        proposals.append(replace(_proposal(group, taken, rules, base), deferred=deferred))
     proposals.sort(key=lambda each: (any(move.level == "major" for move in each.moves), each.branch))
     return ordered(proposals)
+
+
+def _split(moves: Sequence[Move], inherited: Set[tuple[str, str]]) -> tuple[tuple[Move, ...], tuple[Move, ...]]:
+    """A pull request of an earlier release takes in no more pins while its own moves are still the right ones."""
+    own = tuple(move for move in moves if (move.pin.key, move.new.text) in inherited)
+    if not own or len(own) < len(inherited):
+        return tuple(moves), ()
+    return own, tuple(move for move in moves if (move.pin.key, move.new.text) not in inherited)
 
 
 def _group_of(move: Move, rules: Rules, namesakes: Mapping[Package, Package]) -> _Group:
@@ -87,7 +99,8 @@ def _proposal(group: _Group, moves: tuple[Move, ...], rules: Rules, base: str) -
     every = [each.settings for move in moves for each in rules.of_move(move)]
     reached: Sequence[str] = group.environments
     if rules.environments and not reached:
-        reached = sorted({name for move in moves for name in move.pin.environments})
+        uses = (use for move in moves for use in move.pin.uses if not use.parent)
+        reached = sorted({use.environment for use in uses if use.environment})
 
     def first(pick: Callable[[Settings], str | None]) -> str:
         return next(filter(None, map(pick, every)), "")
@@ -121,7 +134,10 @@ def _against_automerge(move: Move, rules: Rules) -> Iterator[Obstacle]:
     risk, current = move.pin.versioning.risk(move.old, move.new), move.old
     for use in move.pin.uses:
         settings, by = rules.of(move.pin, use, move.level, current)
-        if settings.automerge is None:
+        if settings.automerge is None and needs_naming(use):
+            reason = f"no rule that names the kind {use.kind} turns automerge on for {_naming(use)}"
+            yield Obstacle(reason, "merge it by hand, or add such a rule")
+        elif settings.automerge is None:
             yield Obstacle(f"no rule turns automerge on for {_naming(use)}", "merge it by hand, or add a rule")
         elif settings.automerge == "none":
             yield Obstacle(f"{by['automerge']} turns automerge off for {_naming(use)}", "merge it by hand")

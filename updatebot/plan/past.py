@@ -14,7 +14,7 @@ from updatebot.model.pins import Pin
 from updatebot.plan.candidates import Candidate
 from updatebot.plan.current import Current
 from updatebot.stored.hashes import approval_id
-from updatebot.versioning.version import Version, exceeds, level_of
+from updatebot.versioning.version import Version, exceeds, is_below, level_of
 
 
 class PastOffers:
@@ -62,7 +62,7 @@ class PastOffers:
         found = []
         for past in self._by_pin[current.pin]:
             version = current.pin.versioning.parse(past.offer.new)
-            if past.fate == "merged" and version and current.version < version:
+            if past.fate == "merged" and version and past.offer.is_ahead_of(current.version, version):
                 found.append(past)
         return found
 
@@ -90,4 +90,6 @@ class PastOffers:
 
 def _covers(refused: Version, version: Version, current: Version) -> bool:
     """A refusal covers the versions on the way to it, but not those of a smaller step than it was itself."""
-    return version <= refused and not exceeds(level_of(current, refused), level_of(current, version))
+    return (version == refused or is_below(version, refused)) and not exceeds(
+        level_of(current, refused), level_of(current, version)
+    )

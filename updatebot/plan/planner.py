@@ -12,6 +12,7 @@ from updatebot.model.history import History
 from updatebot.model.moves import Outcome
 from updatebot.model.packages import Details, DetailsQuery, Listings
 from updatebot.model.pins import Pin
+from updatebot.plan.artifacts import with_other_artifacts
 from updatebot.plan.choice import Chooser
 from updatebot.plan.current import Catalogue
 from updatebot.plan.details import Pending, Unknown
@@ -23,6 +24,7 @@ class Plan(NamedTuple):
 
     outcomes: tuple[Outcome, ...]
     queries: tuple[DetailsQuery, ...]
+    catalogue: Catalogue
 
 
 def plan(
@@ -34,15 +36,18 @@ def plan(
     now: datetime,
     *,
     explain: bool = False,
+    last_round: Plan | None = None,
 ) -> Plan:
-    """With `explain`, an outcome's `held` has every newer version."""
-    catalogue = Catalogue(listings)
+    """With `explain`, an outcome's `held` has every newer version. What `last_round` has settled is kept."""
+    catalogue = last_round.catalogue if last_round else Catalogue(listings)
     holds = Holds(pins, details, rules, history, now)
+    mixed = with_other_artifacts(details)
+    known = {outcome.pin: outcome for outcome in last_round.outcomes} if last_round else {}
 
     def outcome_of(pin: Pin) -> Outcome:
         if pin.skip:
             return Outcome(pin, "skipped")
-        chooser = Chooser(catalogue.current(pin), rules, holds, details)
+        chooser = Chooser(catalogue.current(pin), rules, holds, details, mixed)
         outcome = chooser.outcome()
         return replace(outcome, held=tuple(chooser.every_newer_version())) if explain else outcome
 
@@ -50,9 +55,9 @@ def plan(
     queries: list[DetailsQuery] = []
     for pin in pins:
         try:
-            outcomes.append(outcome_of(pin))
+            outcomes.append(known.get(pin) or outcome_of(pin))
         except Unknown as unknown:
             outcomes.append(Outcome(pin, "failed", failure=unknown.failure))
         except Pending as pending:
             queries += pending.queries
-    return Plan(tuple(outcomes), tuple(dict.fromkeys(queries)))
+    return Plan(tuple(outcomes), tuple(dict.fromkeys(queries)), catalogue)

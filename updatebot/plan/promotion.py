@@ -11,7 +11,7 @@ from updatebot.model.history import Track, Tracks
 from updatebot.model.holds import Hold, HoldCode
 from updatebot.model.moves import Promotion
 from updatebot.plan.candidates import Candidate
-from updatebot.versioning.version import Version
+from updatebot.versioning.version import Version, have_order, is_below
 
 
 class Promotions:
@@ -34,7 +34,7 @@ class Promotions:
 
     def _wait(self, environment: str, leader: str, track: Track, version: Version) -> Hold | None:
         soak = self._rules.environments[environment].soak
-        if track.version < version:
+        if is_below(track.version, version):
             running = _promotion(leader, track, track.version)
             if running and (until := running.since + soak) > self._now:
                 return Hold.of(
@@ -59,7 +59,7 @@ def _promotion(leader: str, track: Track, version: Version) -> Promotion | None:
     found: Promotion | None = None
     replaced: datetime | None = None
     for landing in track.landings:
-        if landing.version < version:
+        if landing.version < version or not have_order(landing.version, version):
             break
         if landing.version == version:
             found = Promotion(

@@ -8,7 +8,7 @@ from updatebot.model.moves import Move
 from updatebot.model.pins import Parent
 from updatebot.plan.candidates import Candidate
 from updatebot.versioning.protocol import Versioning
-from updatebot.versioning.version import Level
+from updatebot.versioning.version import Level, is_below
 
 
 def changes_nothing(candidate: Candidate) -> bool:
@@ -35,7 +35,7 @@ def written(candidate: Candidate, rules: Rules) -> Move | Hold:
     if not current.has(version):
         lacking = sorted(set(map(str, current.lacking(version))))
         return Hold.of(HoldCode.NOT_EVERYWHERE, packages=" and ".join(lacking), version=version)
-    if any(lock > version for lock in current.locks):
+    if any(is_below(version, lock) for lock in current.locks):
         return Hold.of(HoldCode.LOCK_AHEAD, version=version)
     strategy = candidate.applying[0].settings.range_strategy
     text = current.range_text(version, strategy) if _stays_a_range(candidate) else current.exact_text(version)

@@ -18,6 +18,7 @@ class Cause(Enum):
     UNKNOWN = auto()
     PAUSED = auto()
     WITHDRAWN = auto()
+    MISTAKEN = auto()
     PERSON = auto()
     RETARGETED = auto()
     NO_MARKER = auto()

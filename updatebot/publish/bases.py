@@ -33,12 +33,12 @@ def is_undone(marker: Marker, pins: PinFinder) -> bool:
 
 def _is_below(pin: Pin, offer: Offer) -> bool:
     new = pin.versioning.parse(offer.new)
-    return new is not None and any(_falls_short(pin, use, new) for use in pin.uses)
+    return new is not None and any(_falls_short(pin, use, offer, new) for use in pin.uses)
 
 
-def _falls_short(pin: Pin, use: Use, new: Version) -> bool:
+def _falls_short(pin: Pin, use: Use, offer: Offer, new: Version) -> bool:
     if version := pin.written_version(use):
-        return version < new
+        return offer.is_ahead_of(version, new)
     wanted = pin.versioning.parse_range(pin.version)
     if not wanted or wanted.admits(new):
         return False

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence, Set
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from updatebot.model.moves import Outcome
 from updatebot.model.proposals import Proposal
 from updatebot.model.reviews import LACKS_HELM, LACKS_NOTES
 from updatebot.publish.actions import Action, Cause, Close, Describe, Keep, Leave, Open, Rebuild
+from updatebot.publish.inherited import inherited_moves, left_as_mistaken
 from updatebot.publish.records import Record
 from updatebot.publish.situation import Branch, Situation
 from updatebot.publish.untouchable import why_untouchable
@@ -95,6 +96,8 @@ def _maintain(proposal: Proposal, record: Record, situation: Situation, inputs: 
 
     if wants_rebuild(request.body) or str(request.number) in situation.rebuilds_ticked:
         return Rebuild(proposal, record, "you asked for it", review=True)
+    if branch and _is_edited_otherwise_now(proposal, branch, inherited_moves(record, situation)):
+        return replace(left_as_mistaken(record, "the same update now takes other edits"), proposal=proposal)
     if not branch or not _serves(branch, proposal):
         # Only a review can make the commit of repairs again.
         has_repairs = marker is not None and bool(marker.repairs)
@@ -108,6 +111,12 @@ def _maintain(proposal: Proposal, record: Record, situation: Situation, inputs: 
     if is_unfinished:
         return Describe(proposal, record, "the review was incomplete", review=True)
     return Keep(proposal, record)
+
+
+def _is_edited_otherwise_now(proposal: Proposal, branch: Branch, inherited: Set[tuple[str, str]]) -> bool:
+    """Such as with a lock file that the earlier release did not see."""
+    moves = {(move.pin.key, move.new.text) for move in proposal.moves}
+    return moves == inherited and branch.edits_hash != edits_hash(proposal)
 
 
 def _repairs_differ(marker: Marker, body: str, branch: Branch | None) -> bool:

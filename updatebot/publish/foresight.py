@@ -18,7 +18,9 @@ from updatebot.publish.situation import Situation
 from updatebot.stored import marker
 from updatebot.stored.hashes import approval_id, edits_hash
 from updatebot.stored.marker import Base, Marker
+from updatebot.support.wording import listed
 
+_FILES_NAMED = 3
 _MARGIN_BYTES = 200
 
 
@@ -107,10 +109,16 @@ def effect_of(action: Action, record: Record | None, done: Done, reason: str = "
         result = replace(
             result,
             title=proposal.title if has_new_title else result.title,
+            reason=result.reason or _about_deferred(proposal),
             channel=proposal.channel,
             approvals=tuple(approval_id(move.pin, move.new.text) for move in proposal.moves),
         )
     return Effect(action, record, result)
+
+
+def _about_deferred(proposal: Proposal) -> str:
+    files = sorted({move.pin.span.file for move in proposal.deferred})
+    return f"the pins in {listed(files, _FILES_NAMED)} follow once it is merged or rebuilt" if files else ""
 
 
 def result_for(record: Record, done: Done, reason: str = "") -> Result:
@@ -128,6 +136,8 @@ def _rewritten(action: Rebuild | Describe, new_review: Review | None, base: Base
     request = action.record.request
     review = _review_to_show(action, new_review)
     found = marker.marker_for(action.proposal, base, review)
+    if isinstance(action, Describe) and action.record.marker:
+        found = found._replace(edits_revision=action.record.marker.edits_revision)
     is_same = found == action.record.marker and review.description.body.strip() == marker.text_of(request.body)
     if is_same and request.base == base.name and not marker.wants_rebuild(request.body):
         return action.record

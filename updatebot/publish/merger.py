@@ -26,12 +26,13 @@ from updatebot.stored import marker
 from updatebot.stored.marker import Marker
 from updatebot.support.git import Git
 from updatebot.support.stopping import Checkpoint
-from updatebot.versioning.version import LEVELS, level_of
+from updatebot.versioning.version import LEVELS, is_below, level_of
 
 _MEND = "mend that; every run tries again"
 _REMEDIES = {
     Cause.PAUSED: "wait for the window or approve it on the dashboard, or merge it by hand",
     Cause.WITHDRAWN: "close it, or wait for a new version",
+    Cause.MISTAKEN: "tick the box below its description to have it rebuilt or closed",
     Cause.PERSON: "merge it by hand, or tick the box below its description to drop those commits",
 }
 
@@ -169,7 +170,9 @@ class Merger:
 
         def is_on_the_way(offer: Offer, pin: Pin) -> bool:
             offered = pin.versioning.parse(offer.new)
-            return offered is not None and pin in moves and moves[pin].old < offered <= moves[pin].new
+            if offered is None or pin not in moves:
+                return False
+            return offer.is_ahead_of(moves[pin].old, offered) and not is_below(moves[pin].new, offered)
 
         for record in self._closed_by_us:
             offers = self.situation.offers_in(record.marker) if record.marker else []

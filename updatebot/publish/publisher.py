@@ -148,7 +148,10 @@ class Publisher:
             self.forge.edit(new.request, new.request.body, title=action.proposal.title, base=moved_base)
         self._label(action.proposal, new)
         old_verdict = old.marker.verdict if old.marker else None
-        new_verdict = foreseen.result.done == "described" and foreseen.result.verdict != old_verdict
+        # An upgrade of updatebot announces nothing, so its first verdict shows only in the label and the reminders.
+        is_first_review = old.marker is not None and old.marker.review_revision < marker.SCAN_REVISION
+        is_changed = foreseen.result.done == "described" and foreseen.result.verdict != old_verdict
+        new_verdict = is_changed and not is_first_review
         return foreseen._replace(result=replace(foreseen.result, new_verdict=new_verdict))
 
     def _close(self, action: Close) -> None:

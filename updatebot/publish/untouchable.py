@@ -10,6 +10,7 @@ from updatebot.model.holds import in_words
 from updatebot.model.moves import Move, Outcome
 from updatebot.model.packages import Failure, Listings
 from updatebot.publish.actions import Cause, Leave
+from updatebot.publish.inherited import inherited_moves, why_mistaken
 from updatebot.publish.records import Record
 from updatebot.publish.situation import Situation
 from updatebot.stored.marker import Marker, wants_rebuild
@@ -36,18 +37,20 @@ def why_untouchable(record: Record, situation: Situation) -> Leave | None:
     branch = situation.branches.get(request.branch)
     if branch and branch.touched and not wants_rebuild(request.body):
         return Leave(record, Cause.PERSON, "a person has committed to it", _PERSON)
-    return None
+    return why_mistaken(record, situation)
 
 
 def open_offers(situation: Situation) -> OpenOffers:
     pins_by_branch: dict[str, set[str]] = defaultdict(set)
     fixed_lines: dict[tuple[str, str], str] = {}
     fixed_versions: dict[tuple[str, str], str] = {}
+    inherited = {}
     for record in situation.open_records:
         if not record.marker:
             continue
         branch = record.marker.branch
         pins_by_branch[branch] |= {pin.key for pin in situation.pins_of(record.marker)}
+        inherited[branch] = inherited_moves(record, situation)
         if not why_untouchable(record, situation):
             continue
         for offer, outcome in situation.offers_in(record.marker):
@@ -55,7 +58,7 @@ def open_offers(situation: Situation) -> OpenOffers:
             if version := outcome.pin.versioning.parse(offer.new):
                 line = line_of(version, major=offer.major, separate_patch=offer.separate_patch)
                 fixed_lines[outcome.pin.key, line] = branch
-    return OpenOffers(pins_by_branch, fixed_lines, fixed_versions)
+    return OpenOffers(pins_by_branch, fixed_lines, fixed_versions, inherited)
 
 
 def _unknowns(marker: Marker, situation: Situation) -> Iterator[str]:

@@ -25,6 +25,7 @@ _SETTING = re.compile(
     r"""(?P<value>"[^"\n]{0,4096}"|'[^'\n]{0,4096}'|[^\s,;&{}\[\]]{1,4096})"""
 )
 _NO_SECRET = re.compile(r"(?i)true|false|null|\d{0,3}|[|>][-+]?|\$[({].*|\(masked.*|\(differs.*")
+_HOLDS_A_SECRET = re.compile(r"""(?ms)\A(?=.*^[ \t]*kind:[ \t]*["']?Secret\b)(?=.*^[ \t]*(?:stringData|data):)""")
 _WHOLE_WORDS_BELOW = 6  # A shorter one is masked only where it is a word of its own.
 _MASKED, _CHANGED = "(masked)", "(masked, changed)"
 
@@ -88,6 +89,9 @@ class Masks:
         """Only ours, as the word after `password:` in a message is no password."""
         return self._ours.sub(_MASKED, text)
 
+    def data(self, values: Any) -> Any:
+        return _Masking(self._ours).whole(values)
+
     def pair(self, before: Any, after: Any) -> tuple[Any, Any]:
         """Two forms of an object. The second says where it has a secret that the first has not."""
         first = _Masking(self._ours)
@@ -102,6 +106,7 @@ class _Masking:
         self.seen: set[str] = set()
 
     def whole(self, item: Any) -> Any:
+        """Values may hold a whole Secret too, at any depth."""
         if value_at(item, ["kind"]) != "Secret":
             return self._node(item)
         masked = self._node({key: child for key, child in item.items() if key not in ("data", "stringData")})
@@ -125,9 +130,9 @@ class _Masking:
         if isinstance(node, dict):
             return {self._key(key): self._entry(node, key, child) for key, child in node.items()}
         if isinstance(node, list):
-            return [self._node(item) for item in node]
+            return [self.whole(item) for item in node]
         if isinstance(node, str):
-            return self.text(node)
+            return self._mask(node) if _HOLDS_A_SECRET.search(node) else self.text(node)
         return self._mask(str(node)) if self._ours.fullmatch(str(node)) else node
 
     def _key(self, key: str) -> str:
@@ -139,4 +144,4 @@ class _Masking:
 
     def _entry(self, parent: Any, key: str, child: Any) -> Any:
         is_secret = is_secret_path((key,)) or _is_secret_variable(parent, key)
-        return self._mask(str(child)) if is_secret and _may_be_one(child) else self._node(child)
+        return self._mask(str(child)) if is_secret and _may_be_one(child) else self.whole(child)

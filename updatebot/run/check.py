@@ -40,8 +40,9 @@ def check_pins(
         history = replace(history, sightings=session.state.sight(listed, session.now))
 
     details: dict[DetailsQuery, VersionDetails | Failure] = {}
+    rules, planned = checkout.rules, None
     while True:
-        planned = plan(pins, listings, details, checkout.rules, history, session.now, explain=explain)
+        planned = plan(pins, listings, details, rules, history, session.now, explain=explain, last_round=planned)
         if not planned.queries:
             return Checked(listings, planned.outcomes)
         details |= session.lookups.fetch_details(planned.queries)

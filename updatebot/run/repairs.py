@@ -51,8 +51,8 @@ def _spliced(checkout: Checkout, tree: Tree, group: Sequence[Prescription]) -> t
         now = reaches_in(scan)
         if len(now) != len(reaches):
             raise CannotEdit("the edit would change which releases there are")
-        values = (now[at].use.installation.values.read() for at, own in repairs.items() if repair in own)
-        changed |= files_with(repair, Edited(tree, changed), values, checkout.rules.is_ignored)
+        uses = (now[at].use for at, own in repairs.items() if repair in own)
+        changed |= files_with(repair, Edited(tree, changed), uses, checkout.rules.is_ignored)
         scan = checkout.scan_of(Edited(tree, changed))
     other = bystander(first, scan, Edited(tree, changed), repairs)
     if other:

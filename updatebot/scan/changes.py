@@ -26,14 +26,17 @@ class ChangedPin(NamedTuple):
 def changed_pins(before: Sequence[Pin], after: Sequence[Pin], rules: Rules) -> list[ChangedPin]:
     """Uses are matched, not pins, as a change may move a version into an overlay."""
     earlier: dict[tuple[object, ...], list[Reach]] = defaultdict(list)
+    dependencies: dict[str, list[Reach]] = defaultdict(list)  # What deploys their umbrella may have changed too.
     for pin in before:
         if pin.version and not (pin.skip and pin.skip.uncertain):
             for use in pin.uses:
                 earlier[use.identity].append(Reach(pin, use))
+                if use.parent:
+                    dependencies[pin.key].append(Reach(pin, use))
     pairs: dict[tuple[Pin, Pin], list[tuple[Use, Use]]] = defaultdict(list)
     reaches = (Reach(pin, use) for pin in after for use in pin.uses if use.package and not use.skip)
     for new in (each for each in reaches if is_reviewed(each.use, rules)):
-        olds = earlier[new.use.identity]
+        olds = earlier[new.use.identity] or [old for old in dependencies[new.pin.key] if old.use.chart == new.use.chart]
         olds = [old for old in olds if old.pin.key == new.pin.key] or olds
         if olds and all(_written(old) != _written(new) for old in olds):
             pairs[olds[0].pin, new.pin].append((olds[0].use, new.use))

@@ -69,7 +69,7 @@ class Checkout:
         return [str(each) for each in unmatched(self.rules, self.scan().pins)]
 
     def scan_of(self, tree: Tree) -> Scan:
-        return with_ignored_skipped(scan(tree, self.rules.is_ignored, self._memo), self.rules)
+        return with_ignored_skipped(scan(tree, self.rules.is_ignored, self._memo, self.rules.sources), self.rules)
 
     def _tree_at(self, revision: str) -> Tree:
         tree = CommitTree(self.git, revision)

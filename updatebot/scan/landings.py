@@ -16,7 +16,7 @@ from updatebot.model.packages import Failure
 from updatebot.model.pins import Pin, Reach
 from updatebot.scan.checkout import Arrival, Checkout
 from updatebot.support.errors import UpdatebotError
-from updatebot.versioning.version import Version
+from updatebot.versioning.version import Version, have_order
 
 _MAX_LANDINGS = 50  # Per chart. Each costs two scans.
 _BROAD_PROBES = 20  # Per landing. After these, only commits that add or remove the version's own text are scanned.
@@ -84,7 +84,7 @@ class _Followed:
         revision = None
         for _ in range(_MAX_LANDINGS):
             version = _lowest_version(self._leaders(revision, follower))
-            if not version or (floor and version <= floor):
+            if not version or (floor and version <= floor and have_order(version, floor)):
                 return
             arrival = self._arrival(revision, follower, version)
             yield Landing(version, arrival.time)
@@ -126,7 +126,7 @@ class _Followed:
         for own in follower.uses:
             same = self._by_chart[revision].get(own.chart, [])
             same = [each for each in same if each.use.package == own.package] or same
-            leaders += [each for each in same if each.use.installation.name == own.installation.name] or same
+            leaders += [each for each in same if each.use.name == own.name] or same
         return leaders
 
 

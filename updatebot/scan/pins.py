@@ -10,17 +10,20 @@ from typing import NamedTuple
 
 from updatebot.formats.finds import Find
 from updatebot.formats.table import FORMATS
-from updatebot.model.pins import Pin, Use
+from updatebot.model.pins import TERRAFORM, Pin, Use
 from updatebot.model.places import Span, Step
 from updatebot.model.skips import CannotTell, NotOurs, Skip
 from updatebot.stored.pin_keys import pin_key
 from updatebot.support import patterns
 from updatebot.text.file import File
-from updatebot.text.files import Files
-from updatebot.text.outline import NamedPlace, places
+from updatebot.text.files import Files, is_hcl
+from updatebot.text.outline import NamedPlace, places, places_in_blocks
 from updatebot.text.traced import Text, readable
 from updatebot.versioning.field import VersionField
 from updatebot.versioning.table import VERSIONINGS
+
+_LINE_AS_KEY = re.compile(r"""(?<![\d.])((?:\d+\.){1,2})x["']?[ \t]*[:=][ \t]*["']?$""")
+_LOOK_BACK = 40
 
 
 class _Located(NamedTuple):
@@ -34,6 +37,14 @@ class _Located(NamedTuple):
     is_fallback: bool = False
 
 
+def with_lookalikes(pins: tuple[Pin, ...], lookalikes: list[Find], files: Files) -> tuple[Pin, ...]:
+    """They are named apart, so that one more or less never renumbers the key of a pin."""
+    if not lookalikes:
+        return pins
+    others = (replace(pin, key=f"{pin.key}?") for pin in assemble(lookalikes, files))
+    return tuple(sorted([*pins, *others], key=lambda pin: (pin.span.file, pin.span.start)))
+
+
 def assemble(finds: list[Find], files: Files) -> tuple[Pin, ...]:
     by_file: dict[str, dict[int, list[_Located]]] = defaultdict(lambda: defaultdict(list))
     for find in finds:
@@ -43,7 +54,7 @@ def assemble(finds: list[Find], files: Files) -> tuple[Pin, ...]:
     for path, by_start in sorted(by_file.items()):
         file = files.file(path)
         opted_out = _opt_outs(file, set(map(file.line_at, by_start)))
-        for start, place in sorted(places(file, by_start).items()):
+        for start, place in sorted(_places(file, by_start).items()):
             pin = _pin(path, place, by_start[start], files)
             if place.secret:
                 pin = replace(pin, version="", skip=Skip(NotOurs.SECRET))
@@ -51,8 +62,25 @@ def assemble(finds: list[Find], files: Files) -> tuple[Pin, ...]:
                 pin = replace(pin, skip=Skip(NotOurs.IGNORED_PATH))
             elif pin.span.line in opted_out:
                 pin = replace(pin, skip=opted_out[pin.span.line])
+            elif not pin.skip and (line := _line_in_its_key(file, pin)):
+                pin = replace(pin, skip=Skip.of(NotOurs.KEYED_BY_LINE, line=line))
             pins.append(pin)
     return tuple(pins)
+
+
+def _line_in_its_key(file: File, pin: Pin) -> str | None:
+    """`1.2.x` in `web 1.2.x: 1.2.3`. In such a table of versions, no entry is meant to leave its line."""
+    start = max(file.line(pin.span.line).start, pin.span.start - _LOOK_BACK)
+    named = _LINE_AS_KEY.search(file.content, start, pin.span.start)
+    return f"{named[1]}x" if named and pin.version.removeprefix("v").startswith(named[1]) else None
+
+
+def _places(file: File, by_start: dict[int, list[_Located]]) -> dict[int, NamedPlace]:
+    """In HCL a pin is named for its block. One with a marker keeps the name that stored pull requests know."""
+    if not is_hcl(file.path):
+        return places(file, by_start)
+    marked = {start for start, located in by_start.items() if any(each.is_fallback for each in located)}
+    return places(file, marked) | places_in_blocks(file, by_start.keys() - marked)
 
 
 def _opt_outs(file: File, lines: Set[int]) -> dict[int, Skip]:
@@ -69,8 +97,11 @@ def _locate(find: Find) -> _Located | None:
         return None
     via = version.runs[-1].via if version and version.runs else ()
     steps = dict.fromkeys((*find.use.chain, *via, Step(span.file, span.line, "the version")))
+    kind = find.use.kind
+    if is_hcl(span.file) and not find.is_fallback and find.use.package and not kind.startswith(TERRAFORM):
+        kind = f"{TERRAFORM}/{kind}"  # Terraform hands it on, and rules must not take it for what it ends in.
     return _Located(
-        use=replace(find.use, skip=skip, chain=tuple(step for step in steps if step.file)),
+        use=replace(find.use, kind=kind, skip=skip, chain=tuple(step for step in steps if step.file)),
         span=span,
         version=readable(version.value) if version else "",
         prefix=prefix,

@@ -63,6 +63,8 @@ class Lookups:
         source = self._sources[query.package.source]
         if query.digest_only:
             return source.digest(query.package, query.version)
+        if query.manifest_only:
+            return source.manifest(query.package, query.version)
         return source.details(query.package, query.version)
 
     def archive(self, package: Package, details: VersionDetails) -> bytes:

@@ -86,6 +86,10 @@ class Source(Protocol):
         """Like `details`, where only the digest is needed."""
         return self.details(package, version)
 
+    def manifest(self, package: Package, version: str) -> VersionDetails:
+        """Like `details`, where only `is_chart` is needed. It is asked of a source that has tags."""
+        return self.details(package, version)
+
     def archive(self, package: Package, details: VersionDetails) -> bytes:
         """The chart's .tgz, for the review. The caller holds it to `details.archive_digest`, and caches it."""
         raise FetchError(f"{package.registry} offers no archives")

@@ -15,6 +15,7 @@ from updatebot.stored.hashes import edits_hash
 from updatebot.support import limits
 
 FORMAT = 1
+SCAN_REVISION = 2  # Raised by each release that finds more pins, or traces them or their values differently.
 
 _MARKER = re.compile(r"^<!-- updatebot:(\d{1,4}) (\S+) -->\s*$", re.M)
 _NOTE_START, _NOTE_END = "<!-- updatebot:automerge -->", "<!-- updatebot:automerge-end -->"
@@ -43,6 +44,8 @@ class Marker(NamedTuple):
     base_is_default: bool = False  # No policy named that branch.
     repairs: str = ""  # The hash of those on the branch that the description is about.
     repair_box: RepairBox = ""
+    edits_revision: int = SCAN_REVISION  # That of the release which made the edits,
+    review_revision: int = SCAN_REVISION  # and of the one which wrote the description.
 
 
 class Base(NamedTuple):
@@ -160,6 +163,8 @@ def _to_json(marker: Marker) -> dict[str, Any]:
         "base_is_default": marker.base_is_default,
         "repairs": marker.repairs,
         "repair_box": marker.repair_box,
+        "edits_revision": marker.edits_revision,
+        "review_revision": marker.review_revision,
     }
 
 
@@ -199,6 +204,8 @@ def _from_json(fields: dict[str, Any]) -> Marker:
         base_is_default=fields.get("base_is_default", False),
         repairs=fields.get("repairs", ""),
         repair_box=fields.get("repair_box", ""),
+        edits_revision=int(fields.get("edits_revision", 1)),
+        review_revision=int(fields.get("review_revision", 1)),
     )
 
 

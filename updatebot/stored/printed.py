@@ -10,7 +10,7 @@ from typing import Any
 from updatebot.model.moves import Outcome
 from updatebot.model.pins import Use
 from updatebot.model.places import Problem
-from updatebot.model.results import AppliedRule, RepositoryReport, Result, Row
+from updatebot.model.results import AppliedRule, ReleaseInputs, RepositoryReport, Result, Row
 from updatebot.model.reviews import Description, Reported
 from updatebot.support.untrusted import one_line
 
@@ -64,6 +64,22 @@ def chains_json(uses: Sequence[Use]) -> JsonObject:
         return [{"file": step.file, "line": step.line, "what": step.what} for step in use.chain]
 
     return {"uses": [{"environment": use.environment, "chain": chain(use)} for use in uses]}
+
+
+def releases_json(releases: Sequence[ReleaseInputs]) -> JsonObject:
+    """What `scan --values` adds to a pin."""
+    return {
+        "releases": [
+            {
+                "name": each.name,
+                "namespace": each.namespace,
+                "environment": each.environment,
+                "values": each.values,
+                "unknown": each.unknown,
+            }
+            for each in releases
+        ]
+    }
 
 
 def explanation_json(outcome: Outcome, rules: Sequence[AppliedRule]) -> JsonObject:

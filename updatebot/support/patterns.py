@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -35,6 +35,14 @@ def search(pattern: str, text: str) -> bool:
     return compiled is not None and compiled.search(text.encode(errors="replace")) is not None
 
 
+def find_all(pattern: str, text: str) -> Iterator[Any]:
+    """Each match, with its spans in characters. Raises `ValueError` for an invalid pattern."""
+    if not is_valid(pattern):
+        raise ValueError("not a regular expression")
+    matches: Iterator[Any] = re2.finditer(pattern, text)
+    return matches
+
+
 def regex_in(pattern: str) -> str | None:
     """The regular expression in a pattern that is written `/like this/`, or `/like this/i` to ignore case."""
     match = _SLASHED.fullmatch(pattern)
@@ -53,6 +61,15 @@ def as_regex(pattern: str) -> str:
         return ""
     alternatives = ("".join(map(_glob_piece, _GLOB_PIECE.finditer(each))) for each in _without_braces(pattern))
     return f"(?i)^(?:{'|'.join(alternatives)})$"
+
+
+def glob_with_crossing_stars(glob: str) -> str:
+    """As a regular expression. Helm's globs heed case, and their `**` crosses slashes wherever it stands."""
+    alternatives = (
+        ".*".join("".join(map(_glob_piece, _GLOB_PIECE.finditer(part))) for part in each.split("**"))
+        for each in _without_braces(glob)
+    )
+    return f"^(?:{'|'.join(alternatives)})$"
 
 
 def _without_braces(glob: str) -> list[str]:

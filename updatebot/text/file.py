@@ -6,10 +6,13 @@ import codecs
 import json
 import re
 from bisect import bisect_right
+from collections.abc import Callable
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from updatebot.support.errors import Unreadable
+
+T = TypeVar("T")
 
 _BOM = "\ufeff"
 _LINE_END = re.compile(r"\r\n?|\n")
@@ -31,6 +34,7 @@ class Line(NamedTuple):
 class File:
     def __init__(self, path: str, data: bytes) -> None:
         self.path = path
+        self._derived: dict[object, Any] = {}
         self._encoding = encoding_of(data)
         # A stray Latin-1 byte in a comment must survive an edit.
         self._errors = "surrogateescape" if self._encoding == "utf-8" else "strict"
@@ -41,6 +45,13 @@ class File:
             raise Unreadable(path, line, f"this is not valid {self._encoding}; save it as UTF-8") from None
         self._bom = _BOM if decoded.startswith(_BOM) else ""
         self.content = decoded.removeprefix(_BOM)
+
+    def derived(self, work: Callable[[File], T]) -> T:
+        """What follows from this file alone, computed once."""
+        if work not in self._derived:
+            self._derived[work] = work(self)
+        result: T = self._derived[work]
+        return result
 
     def encode(self, content: str) -> bytes:
         return (self._bom + content).encode(self._encoding, self._errors)

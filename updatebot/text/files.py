@@ -5,7 +5,7 @@ from __future__ import annotations
 import fnmatch
 import re
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, TypeVar
@@ -35,8 +35,11 @@ class Memo:
 
 
 class Files:
-    def __init__(self, tree: Tree, ignored: Callable[[str], bool], memo: Memo, words: Sequence[bytes]) -> None:
+    def __init__(
+        self, tree: Tree, ignored: Callable[[str], bool], memo: Memo, words: Sequence[bytes], sources: Mapping[str, str]
+    ) -> None:
         self.tree = tree
+        self.sources = sources  # The policy's URLs for the repositories that files know only by name.
         self.ignored = ignored
         self._memo = memo
         self._words = words
@@ -90,6 +93,16 @@ class Files:
         with self.reporting():
             return first_map(self.documents(path))
         return {}
+
+    def document_at(self, folder: str, reference: str) -> Map:
+        """Like `document`, and empty too if there is no such file."""
+        path = self.find_file(folder, reference)
+        return self.document(path) if path else {}
+
+    def names_below(self, folder: str) -> list[str]:
+        """The files and links at any depth of a folder, by their paths from there."""
+        paths = (path for each in self._folders_under(folder) for path in self.tree.folders[each])
+        return sorted(path.removeprefix(f"{folder}/") for path in paths if path not in self.tree.folders)
 
     def find_file(self, folder: str, reference: str) -> str | None:
         path = self.tree.locate(folder, reference)
@@ -159,12 +172,16 @@ class Files:
             data = File(path, data).content.encode()
         elif not is_yaml(path) and b"\0" in data[:1024]:
             return ()
-        return tuple(word for word in self._words if word in data)
+        return tuple(word for word in self._words if data.find(word) >= 0)  # On bytes, `in` is slower.
 
 
 def is_yaml(path: str) -> bool:
     """Whether the name promises YAML. Other files are tried too, but it is no problem if they are something else."""
     return path.endswith(".yaml") or _DATA.search(path) is not None
+
+
+def is_hcl(path: str) -> bool:
+    return path.endswith((".tf", ".tofu", ".tfvars"))
 
 
 def folder_of(path: str) -> str:

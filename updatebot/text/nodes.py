@@ -123,6 +123,18 @@ def merge(older: Map, newer: Map, *, null_deletes: bool = False) -> Map:
     return with_keys_of(older, newer, merged)
 
 
+def without_nulls(values: Map, defaults: Map) -> Map:
+    """To Helm, null removes a key that the `defaults` give a value."""
+    kept: Map = {}
+    for key, value in values.items():
+        default = defaults.get(key)
+        if isinstance(value, dict) and isinstance(default, dict) and value is not default:
+            kept[key] = without_nulls(value, default)
+        elif value is not None or default is None:
+            kept[key] = value
+    return kept
+
+
 def nest(path: list[str], value: Node) -> Map:
     key, *below = path
     return {key: nest(below, value) if below else value}

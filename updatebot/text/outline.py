@@ -23,6 +23,7 @@ _LINE = re.compile(
 _KIND = re.compile(r"""^kind:[ \t]*["']?(\w+)""", re.M)
 _NAME = re.compile(r"""^metadata:.*?\bname:[ \t]*(?:&\S+ )?["']?([^\s"',}]+)""", re.M | re.S)
 _SOPS = re.compile(r"""^sops:|^[ \t]*"sops":[ \t]*\{|^sops_mac=""", re.M)
+_HCL_BLOCK = re.compile(r"""^\w+(?:[ \t]+"?[\w-]+"?)*[ \t]*\{""", re.M)
 _NAMING_KEYS = ("name", "alias", "env", "environment", "cluster")
 
 
@@ -63,6 +64,21 @@ def places(file: File, offsets: Iterable[int]) -> dict[int, NamedPlace]:
         for offset, path in zip(wanted, paths, strict=True):
             seen[title, path] += 1
             found[offset] = NamedPlace(title, path, occurrence=seen[title, path], secret=secret)
+    return found
+
+
+def places_in_blocks(file: File, offsets: Iterable[int]) -> dict[int, NamedPlace]:
+    """For HCL, where the document is the block, such as `resource/helm_release/web`."""
+    blocks = list(_HCL_BLOCK.finditer(file.content))
+    starts = [block.start() for block in blocks]
+    found = {}
+    seen: Counter[tuple[str, str]] = Counter()
+    for offset in sorted(offsets):
+        block = blocks[number - 1] if (number := bisect_right(starts, offset)) else None
+        title = "/".join(re.findall(r"[\w-]+", block[0])) if block else ""
+        (path,) = _key_paths(file, file.line_at(block.start() if block else 0), [file.line_at(offset)])
+        seen[title, path] += 1
+        found[offset] = NamedPlace(title, path, occurrence=seen[title, path], secret="kubernetes_secret" in title)
     return found
 
 

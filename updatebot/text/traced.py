@@ -40,6 +40,9 @@ class TextRun(NamedTuple):
         # Templates join very many runs, and `_replace` takes twice as long.
         return TextRun(self.at + distance, self.length, self.file, self.offset, self.behind, self.via, self.guessed)
 
+    def noting(self, via: tuple[Step, ...], guessed: bool) -> TextRun:
+        return TextRun(self.at, self.length, self.file, self.offset, self.behind, via, guessed)
+
 
 class PrintedKey(NamedTuple):
     """A map's key that a template printed at `at`. It is no run, as a version or a name is never traced to a key."""
@@ -171,10 +174,10 @@ class Text:
 
     def through(self, step: Step) -> Text:
         """This text, remembering one more step on its way."""
-        return self.with_runs(run._replace(via=(step, *run.via)) for run in self.runs)
+        return self.with_runs(run.noting((step, *run.via), run.guessed) for run in self.runs)
 
     def as_guess(self) -> Text:
-        return self.with_runs(run._replace(guessed=True) for run in self.runs)
+        return self.with_runs(run.noting(run.via, guessed=True) for run in self.runs)
 
     @property
     def behind(self) -> tuple[Text, ...]:

@@ -16,7 +16,7 @@ from updatebot.support.errors import Unreadable
 from updatebot.text.file import File
 from updatebot.text.nodes import Map, Node
 from updatebot.text.tabs import without_legal_tabs
-from updatebot.text.traced import UNKNOWN_PATTERN, Text
+from updatebot.text.traced import UNKNOWN, UNKNOWN_PATTERN, Text
 from updatebot.text.yaml_builder import Builder, Malformed, Mode
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -112,7 +112,7 @@ def _parse(source: Text, mode: Mode, *, place_keys: bool) -> list[Node]:
         return build(yaml.CBaseLoader(content).get_event)
     except yaml.YAMLError as error:
         refusal = _from_parser(error)
-    if len(content) > _PURE_PARSER_MAX_CHARS:
+    if len(content) > _PURE_PARSER_MAX_CHARS or UNKNOWN in content:  # An unknown is the likelier cause, and is dropped.
         raise refusal
 
     from ruamel.yaml import YAML

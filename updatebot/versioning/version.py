@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 Level = Literal["patch", "minor", "major"]
 LEVELS: tuple[Level, ...] = ("patch", "minor", "major")
+
+_COMMIT_HASH = re.compile(r"(?:g|git|sha)?(?=\d*[a-f])[0-9a-f]{7,64}")
 
 
 @dataclass(frozen=True, slots=True, order=True)
@@ -37,6 +40,19 @@ class Version:
     def dotted(self) -> str:
         """Its three numbers, with nothing around them."""
         return ".".join(map(str, self.numbers))
+
+
+def have_order(one: Version, other: Version) -> bool:
+    """Two prereleases of one version have none if a commit hash is the first thing in which they differ."""
+    if one.numbers != other.numbers or not one.prerelease or not other.prerelease:
+        return True
+    pairs = zip(re.split("[.-]", one.prerelease), re.split("[.-]", other.prerelease), strict=False)
+    differing = next((pair for pair in pairs if pair[0] != pair[1]), ())
+    return not any(map(_COMMIT_HASH.fullmatch, differing))
+
+
+def is_below(one: Version, other: Version) -> bool:
+    return one < other and have_order(one, other)
 
 
 def level_of(old: Version, new: Version) -> Level:

@@ -22,6 +22,9 @@ KINDS = {
     "helmv3": "helm",
     "helm-requirements": "helm",
     "kustomize": "kustomize",
+    "terraform": "terraform",
+    "fleet": "fleet",
+    "sveltos": "sveltos",
     "custom.regex": "marker",
 }
 _CATEGORIES = {
@@ -31,7 +34,16 @@ _CATEGORIES = {
     "helmv3": ("helm", "kubernetes"),
     "helm-requirements": ("helm", "kubernetes"),
     "kustomize": ("kubernetes",),
+    "terraform": ("iac", "terraform"),
+    "fleet": ("cd", "kubernetes"),
+    "sveltos": ("kubernetes",),
     "custom.regex": ("custom",),
+}
+_DEP_TYPES = {  # No other manager gives a chart a type.
+    "kustomize": ("HelmChart",),
+    "terraform": ("helm_release",),
+    "fleet": ("fleet",),
+    "sveltos": ("ClusterProfile", "Profile", "EventTrigger"),
 }
 # Both of Helm's managers are one kind here, and differ in their files.
 _HELM_FILES = {"helmv3": "**/Chart.yaml", "helm-requirements": "**/requirements.yaml"}
@@ -39,7 +51,8 @@ _REGISTRIES = {"helm": "http*", "docker": "oci://*"}  # To Renovate an OCI chart
 # Kinds by what Renovate takes for an OCI chart's depName.
 _BY_NAME = ("flux/HelmRelease", "flux/HelmChart", "helm", "kustomize")
 _BY_ADDRESS = ("flux/OCIRepository", "argocd")
-_BY_EITHER = ("helmfile", "marker")
+_BY_EITHER = ("helmfile", "marker", "terraform", "fleet", "sveltos")
+_NOT_IN_RENOVATE = ("k3s", "crossplane", "cluster-api")  # What holds a chart back holds for these too, and no more.
 _RENAMED = {
     "matchFiles": "matchFileNames",
     "matchPaths": "matchFileNames",
@@ -118,8 +131,8 @@ class RuleScope:
             self.managers &= managers_among(_checked(given))
         elif key == "matchCategories":
             self.managers &= {name for name, own in _CATEGORIES.items() if _selected(_checked(given), own)}
-        elif key == "matchDepTypes":  # No other manager gives a chart a type.
-            self.managers &= {"kustomize"} if _selected(_checked(given), ["HelmChart"]) else set()
+        elif key == "matchDepTypes":
+            self.managers &= {name for name, own in _DEP_TYPES.items() if _selected(_checked(given), own)}
         elif key == "matchDatasources":
             self.datasources &= set(_selected(_checked(given), _REGISTRIES))
         elif key == "matchUpdateTypes":
@@ -214,6 +227,7 @@ def _by_dep_name(names: list[str], kinds: Sequence[str], *, only_certain: bool) 
     by_address = _among(kinds, _BY_ADDRESS)
     by_either = _among(kinds, _BY_EITHER)
     if not only_certain:
+        by_either += [] if kinds else _NOT_IN_RENOVATE
         by_name += by_either
         by_address += by_either
     if by_name and has_a_chart:

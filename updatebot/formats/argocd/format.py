@@ -2,27 +2,29 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 from updatebot.formats.argocd.generators import ElementEnvironment, applications
+from updatebot.formats.argocd.values import ApplicationValues
 from updatebot.formats.finds import Find, resolve_chart, skipped_chart, with_detours, with_overridden
 from updatebot.formats.objects import each_resource, use_in
 from updatebot.formats.protocol import Format
 from updatebot.helm.capabilities import capabilities_in
-from updatebot.helm.layers import Layers, as_set
+from updatebot.helm.local_charts import local_chart_at, local_charts
 from updatebot.kubernetes.kinds import Kind
 from updatebot.kubernetes.resource import Cluster, Resource
 from updatebot.model.installations import Installation, Installer
 from updatebot.model.packages import ChartRef
+from updatebot.model.pins import Use
+from updatebot.model.places import Step
 from updatebot.model.skips import CannotTell, Skip
-from updatebot.model.values import Values
-from updatebot.text.files import Files
+from updatebot.text.files import Files, name_of
+from updatebot.text.fillings import replace_in
 from updatebot.text.gotemplate.coverage import Coverage
-from updatebot.text.nodes import Map, is_true, map_at, maps_at, str_at, text_at, texts_at
-from updatebot.text.traced import Text, origins, readable
+from updatebot.text.nodes import Map, is_true, map_at, map_scalars, maps_at, str_at, text_at
+from updatebot.text.traced import UNKNOWN_PATTERN, Text, origins, readable
 from updatebot.versioning.field import VersionField
 
 # An Application is often named for its environment, so only its charts say what it installs.
@@ -44,7 +46,7 @@ class ArgoCd(Format):
 
 def _finds(files: Files, cluster: Cluster, resource: Resource) -> Iterator[Find]:
     if resource.kind is _APPLICATION:
-        yield from _application(files, cluster, resource, map_at(resource.get()), ElementEnvironment())
+        yield from _application(files, cluster, resource, map_at(resource.as_applied()), ElementEnvironment())
         return
     coverage = Coverage()
 
@@ -61,31 +63,79 @@ def _application(
     files: Files, cluster: Cluster, resource: Resource, application: Map, environment: ElementEnvironment
 ) -> Iterator[Find]:
     spec = map_at(application, "spec")
-    application_name = str_at(application, "metadata", "name")
-
-    def find(entry: Map, name: Text | None, version: Text | None) -> Find:
-        url = text_at(entry, "repoURL")
-        chart, version_field = _chart(url, name)
-        installation = Installation(
-            name=readable(str_at(entry, "helm", "releaseName") or application_name),
-            values=_ApplicationValues(files, map_at(entry, "helm"), templated=resource.templated),
-            namespace=readable(str_at(spec, "destination", "namespace")),
-            environment=environment.for_chart(chart.name),
-            aliases=(environment.alias,) if environment.alias else (),
-            instance=readable(application_name),
-            installer=Installer(upgrades_crds=not is_true(entry, "helm", "skipCrds"), only_renders=True),
-            capabilities=capabilities_in(map_at(entry, "helm")),
-        )
-        steps = (step for step in origins("the chart", url, name) if step.file != resource.file)
-        use = use_in(cluster, resource, f"argocd/{resource.kind.name}", chart, installation, steps)
-        return Find(replace(use, version_field=version_field), version, name or url or resource.origin)
-
     for entry in maps_at(spec, "sources") or [map_at(spec, "source")]:
-        url = str_at(entry, "repoURL")
-        chart = text_at(entry, "chart")
-        version = text_at(entry, "targetRevision")
-        if chart or (url.startswith("oci://") and "ref" not in entry) or (version and not url):
-            yield from with_overridden(partial(find, entry), chart, version)
+        yield from _Source(files, cluster, resource, application, environment, entry).finds()
+
+
+@dataclass(frozen=True)
+class _Source:
+    """One source of an Application."""
+
+    files: Files
+    cluster: Cluster
+    resource: Resource
+    application: Map
+    environment: ElementEnvironment
+    entry: Map
+
+    def finds(self) -> Iterator[Find]:
+        url, chart, version = map(self._field, ("repoURL", "chart", "targetRevision"))
+        if chart or (url and url.value.startswith("oci://") and "ref" not in self.entry) or (version and not url):
+            yield from with_overridden(partial(self._find, url), chart, version)
+        elif (path := self._field("path")) and not self.entry.keys() & {"kustomize", "plugin"}:
+            yield from self._with_base_path(path.value) if path.unknown else self._of_local_chart(path.value)
+
+    def _field(self, *path: str) -> Text | None:
+        """A `${VAR}` in these would make no sense as it is, so something that we cannot see must fill it in."""
+        text = text_at(self.application if len(path) > 1 else self.entry, *path)
+        return text if not text or self.resource.is_substituted else text_at(self.resource.filled(text))
+
+    def _string(self, *path: str) -> str:
+        return readable(str_at(self._field(*path)))
+
+    def _find(self, url: Text | None, name: Text | None, version: Text | None) -> Find:
+        chart, version_field = _chart(url, name)
+        steps = (step for step in origins("the chart", url, name) if step.file != self.resource.file)
+        use = self._use(chart, ApplicationValues(self.files, self.resource, map_at(self.entry, "helm")), steps)
+        return Find(replace(use, version_field=version_field), version, name or url or self.resource.origin)
+
+    def _with_base_path(self, path: str) -> Iterator[Find]:
+        """A path may start with a folder that only the cluster knows. One chart with the same end shows which it is."""
+        base = UNKNOWN_PATTERN.match(path)
+        end = path[base.end() :] if base else ""
+        fitting = [each for each in self.files.shared(local_charts) if f"/{each}".endswith(f"/{end.lstrip('/')}")]
+        if base and end.strip("/") and len(fitting) == 1:
+            start = fitting[0][: -len(end)]
+            entry = map_scalars(self.entry, lambda text: replace_in(text, base[0], start))
+            yield from replace(self, entry=map_at(entry))._of_local_chart(fitting[0])
+
+    def _of_local_chart(self, path: str) -> Iterator[Find]:
+        """We take a git source for this repository if its path leads to a chart here."""
+        folder = local_chart_at(self.files, "", path)
+        if folder is None:
+            return
+        values = ApplicationValues(self.files, self.resource, map_at(self.entry, "helm"), folder)
+        chart = ChartRef(name_of(folder))
+        repository = name_of(self._string("repoURL").rstrip("/")).removesuffix(".git")
+        yield Find.of_local_chart(self._use(chart, values), folder, repository)
+        for name, one in values.for_each_file():
+            source = replace(self, environment=ElementEnvironment(name, alias=name))
+            yield Find.of_local_chart(source._use(chart, one), folder, repository)
+
+    def _use(self, chart: ChartRef, values: ApplicationValues, steps: Iterable[Step] = ()) -> Use:
+        helm = map_at(self.entry, "helm")
+        application_name = self._string("metadata", "name")
+        installation = Installation(
+            name=readable(str_at(helm, "releaseName")) or application_name,
+            values=values,
+            namespace=self._string("spec", "destination", "namespace"),
+            environment=self.environment.for_chart(chart.name),
+            aliases=(self.environment.alias,) if self.environment.alias else (),
+            instance=application_name,
+            installer=Installer(upgrades_crds=not is_true(helm, "skipCrds"), only_renders=True),
+            capabilities=capabilities_in(helm),
+        )
+        return use_in(self.cluster, self.resource, f"argocd/{self.resource.kind.name}", chart, installation, steps)
 
 
 def _chart(url: Text | None, name: Text | None) -> tuple[ChartRef, VersionField]:
@@ -95,41 +145,3 @@ def _chart(url: Text | None, name: Text | None) -> tuple[ChartRef, VersionField]
         return resolve_chart(url, None), VersionField(partial_is_tag=True, is_tag=True)
     is_oci = "://" not in url.value
     return resolve_chart(url, name, oci=is_oci), VersionField(partial_is_tag=is_oci)
-
-
-@dataclass(frozen=True, eq=False)
-class _ApplicationValues:
-    files: Files
-    helm: Map
-    templated: bool
-
-    def read(self) -> Values:
-        helm = self.helm
-        layers = Layers()
-        self._add_files(layers)
-        if "valuesObject" in helm:
-            layers.add(helm["valuesObject"])
-        elif inline := text_at(helm, "values"):
-            layers.add_text("values", inline)
-        for parameter in maps_at(helm, "parameters"):
-            value = text_at(parameter, "value") or Text("")
-            layers.set(text_at(parameter, "name"), as_set(value, typed=not is_true(parameter, "forceString")))
-        if helm.get("fileParameters"):
-            layers.gap("fileParameters", helm["fileParameters"])
-        if self.templated:
-            layers.gap("whatever overrides the values of the template that makes this Application")
-        return layers.result()
-
-    def _add_files(self, layers: Layers) -> None:
-        """`$ref/` names another source, which we take for this repository if it has any of the files."""
-        paths = {name: self._path_of(name.value) for name in texts_at(self.helm, "valueFiles")}
-        may_be_missing = is_true(self.helm, "ignoreMissingValueFiles") and any(paths.values())
-        for name, path in paths.items():
-            if path:
-                layers.add_yaml(path, partial(self.files.text, path))
-            elif not (may_be_missing and re.fullmatch(r"\$[\w./-]+", name.value)):
-                layers.gap(f"{name.value}, which is not in the repository", name)
-
-    def _path_of(self, name: str) -> str | None:
-        ref, _, path = name.partition("/")
-        return self.files.find_file("", path) if ref.startswith("$") else None

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Iterator
 from copy import copy
+from fnmatch import fnmatchcase
 from posixpath import splitext
 from typing import NamedTuple
 
@@ -60,7 +61,7 @@ def applications(
     files: Files, application_set: Resource, coverage: Coverage
 ) -> Iterator[tuple[Map, ElementEnvironment]]:
     """Each Application, with the environment that its generator stands for."""
-    spec = map_at(application_set.get("spec"))
+    spec = map_at(application_set.as_applied("spec"))
     generators = _Generators(files, application_set, coverage, go_template=is_true(spec, "goTemplate"))
     elements = [element for generator in maps_at(spec, "generators") for element in generators.elements(generator)]
     for element in elements or [_Element(Lenient())]:
@@ -132,8 +133,8 @@ class _Generators:
     def _git(self, spec: Map) -> Iterator[_Element]:
         prefix = str_at(spec, "pathParamPrefix")
         file_entries = maps_at(spec, "files")
-        files = self._matching(file_entries, self._files.tree.files)
-        folders = self._matching(maps_at(spec, "directories"), self._files.tree.folders)
+        files = _matching(file_entries, self._files_like)
+        folders = _matching(maps_at(spec, "directories"), self._folders_like)
         side_by_side = any(_SIDE_BY_SIDE.fullmatch(str_at(entry, "path")) for entry in file_entries)
         environments = _environments_of(files, side_by_side=side_by_side)
         for path in files:
@@ -143,13 +144,18 @@ class _Generators:
         if not files and not folders:  # It reads another repository.
             yield _Element(Lenient())
 
-    def _matching(self, entries: list[Map], among: Container[str]) -> list[str]:
-        included: set[str] = set()
-        excluded: set[str] = set()
-        for entry in entries:
-            paths = excluded if is_true(entry, "exclude") else included
-            paths.update(path for path in self._files.glob("", str_at(entry, "path")) if path in among)
-        return sorted(included - excluded)
+    def _files_like(self, pattern: str) -> Iterator[str]:
+        """By default Argo CD asks git, whose `*` crosses folders. With its newer globbing, `**` may be no folder."""
+        files = self._files
+        yield from (path for path in files.glob("", pattern) if path in files.tree.files)
+        if fixed := re.match(r"(?:\./)?(?P<folder>(?:[^*?\[]*/)?)(?P<rest>.*[*?\[].*)", pattern):
+            folder = files.tree.locate("", fixed["folder"])
+            names = files.names_below(folder) if folder is not None else ()
+            found = (files.find_file(fixed["folder"], name) for name in names if fnmatchcase(name, fixed["rest"]))
+            yield from filter(None, found)
+
+    def _folders_like(self, pattern: str) -> Iterator[str]:
+        return (path for path in self._files.glob("", pattern) if path in self._files.tree.folders)
 
     def _from_file(self, path: str, prefix: str, environment: ElementEnvironment) -> Iterator[_Element]:
         added = _path_parameters(folder_of(path), name_of(path), prefix)
@@ -195,6 +201,15 @@ class _Generators:
             yield base
             # Which clusters an override meets is decided in the cluster, so each is one more possibility.
             yield from (_combined(base, override) for override in undecided)
+
+
+def _matching(entries: list[Map], like: Callable[[str], Iterator[str]]) -> list[str]:
+    included: set[str] = set()
+    excluded: set[str] = set()
+    for entry in entries:
+        paths = excluded if is_true(entry, "exclude") else included
+        paths.update(like(str_at(entry, "path")))
+    return sorted(included - excluded)
 
 
 def _path_parameters(folder: str, filename: str, prefix: str) -> Map:

@@ -11,7 +11,9 @@ from updatebot.formats.flux.references import HELM_CHART, HELM_REPOSITORY, OCI_R
 from updatebot.formats.flux.values import ReleaseValues
 from updatebot.formats.objects import each_resource, use_in
 from updatebot.formats.protocol import Format
-from updatebot.kubernetes.kinds import FLUX_INSTANCE, Kind
+from updatebot.formats.references import in_named_source
+from updatebot.helm.local_charts import local_chart_at
+from updatebot.kubernetes.kinds import FLUX_INSTANCE, GIT_REPOSITORY, Kind
 from updatebot.kubernetes.reconcile import depends_on
 from updatebot.kubernetes.resource import Cluster, Resource
 from updatebot.model.installations import FluxObject, Installation, Installer
@@ -42,6 +44,7 @@ _FLUX_1_RELEASE = Kind("helm.fluxcd.io", "HelmRelease", application_paths=("/met
 
 class Flux(Format):
     kinds = (_HELM_RELEASE, _FLUX_1_RELEASE, HELM_REPOSITORY, HELM_CHART, OCI_REPOSITORY, FLUX_INSTANCE)
+    looks_across_clusters = True
 
     def finds(self, files: Files, clusters: Sequence[Cluster]) -> Iterator[Find]:
         flux = _Flux(files, clusters)
@@ -69,11 +72,12 @@ class _Flux:
     """A holder is the object that has the version: the HelmRelease itself, a HelmChart or an OCIRepository."""
 
     def __init__(self, files: Files, clusters: Sequence[Cluster]) -> None:
+        self._files = files
         self._references = References(files, clusters)
         self._referenced: set[int] = set()
 
     def release(self, cluster: Cluster, resource: Resource) -> Iterator[Find]:
-        release = _Release(cluster, resource, _installation(cluster, resource))
+        release = _Release(cluster, resource, _installation(self._files, cluster, resource))
         if resource.kind is _FLUX_1_RELEASE:
             yield from _flux_1_release(release)
         elif node_at(resource.document, "spec", "chart"):
@@ -114,17 +118,29 @@ class _Flux:
             if not name:
                 chart = skipped_chart(Text(holder.name), Skip(CannotTell.NO_CHART))
             elif isinstance(repositories, Skip):
-                chart = skipped_chart(name, repositories)
+                chart = self._defined_elsewhere(holder, at, name, repositories) or skipped_chart(name, repositories)
             else:
                 chart = _chart_in(repositories[0], name)
                 steps += _steps_to_url(repositories[0])
             version_field = VersionField(strict=chart.package is not None and chart.package.source.has_tags)
-            return Find(release.use(holder.kind.name, chart, version_field, steps), version, name or holder.origin)
+            use = release.use(holder.kind.name, chart, version_field, steps)
+            is_from_git = name and holder.string(*at, "sourceRef", "kind") == GIT_REPOSITORY.name
+            local = local_chart_at(self._files, "", name.value.lstrip("/")) if name and is_from_git else None
+            git_source = holder.string(*at, "sourceRef", "name") if is_from_git else ""
+            return Find(use, version, name or holder.origin, local_chart=local, git_source=git_source)
 
         return with_overridden(find, holder.text(*at, "chart"), holder.text(*at, "version"))
 
+    def _defined_elsewhere(self, holder: Resource, at: tuple[str, ...], chart: Text, skip: Skip) -> ChartRef | None:
+        """The policy knows a HelmRepository as NAMESPACE/NAME, or as NAME in any namespace."""
+        if skip.code not in (CannotTell.NO_SUCH_SOURCE, CannotTell.NO_SUCH_SOURCE_IN_NAMESPACE):
+            return None
+        name = holder.string(*at, "sourceRef", "name")
+        namespace = holder.string(*at, "sourceRef", "namespace") or holder.namespace
+        return in_named_source(self._files, f"{namespace}/{name}", chart) or in_named_source(self._files, name, chart)
 
-def _installation(cluster: Cluster, release: Resource) -> Installation:
+
+def _installation(files: Files, cluster: Cluster, release: Resource) -> Installation:
     name = release.name
     namespace = release.namespace
     target = release.string("spec", "targetNamespace")
@@ -133,7 +149,7 @@ def _installation(cluster: Cluster, release: Resource) -> Installation:
     is_flux_1 = release.kind is _FLUX_1_RELEASE
     return Installation(
         name=readable(release.string("spec", "releaseName") or default_name),
-        values=ReleaseValues(cluster, release),
+        values=ReleaseValues(files, cluster, release),
         namespace=readable(target or namespace),
         installer=_INSTALLER._replace(upgrades_crds=release.string("spec", "upgrade", "crds") == "CreateReplace"),
         provides=(f"{scope} {namespace}/{name}",),

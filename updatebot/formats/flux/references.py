@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from updatebot.kubernetes.kinds import FLUX_KUSTOMIZATION, Kind, Role
 from updatebot.kubernetes.resource import Cluster, Resource
-from updatebot.model.skips import CannotTell, NotOurs, Skip
+from updatebot.model.skips import SEE_SOURCES, CannotTell, NotOurs, Skip
 from updatebot.support.errors import Unreadable
 from updatebot.text.files import Files
 from updatebot.text.traced import UNKNOWN, readable
@@ -56,10 +56,15 @@ class References:
                 self._answers[scope, reference] = self._answer(scope, reference)
             if answer := self._answers[scope, reference]:
                 return answer
+        hint = SEE_SOURCES if kind == HELM_REPOSITORY.name else ""
         if not namespace:
-            return Skip.of(CannotTell.NO_SUCH_SOURCE, kind=kind, name=readable(name))
+            return Skip.of(CannotTell.NO_SUCH_SOURCE, kind=kind, name=readable(name), hint=hint)
         return Skip.of(
-            CannotTell.NO_SUCH_SOURCE_IN_NAMESPACE, kind=kind, name=readable(name), namespace=readable(namespace)
+            CannotTell.NO_SUCH_SOURCE_IN_NAMESPACE,
+            kind=kind,
+            name=readable(name),
+            namespace=readable(namespace),
+            hint=hint,
         )
 
     def _answer(self, cluster: Cluster | None, reference: _Reference) -> list[Resource] | Skip | None:
@@ -67,6 +72,7 @@ class References:
             return Skip.of(CannotTell.SOURCE_MAY_BE_UNREADABLE, kind=reference.kind, file=broken)
         fitting = self._fitting(cluster, reference)
         fitting = [each for each in fitting if not self._files.ignored(each.file)] or fitting
+        fitting = [each for each in fitting if id(each) not in self._dormant] or fitting
         readings = list({_meaning(each): each for each in fitting}.values())
         if len(readings) > 1:
             places = " and ".join(f"{each.file}:{each.origin.where().line}" for each in readings[:_MAX_NAMED])
@@ -106,6 +112,10 @@ class References:
         return "helm" not in repository.string("spec", "layerSelector", "mediaType")
 
     @cached_property
+    def _dormant(self) -> set[int]:
+        return {id(resource) for cluster in self._clusters if cluster.dormant for resource in cluster.resources}
+
+    @cached_property
     def _kustomization_sources(self) -> set[str]:
         return {
             resource.string("spec", "sourceRef", "name")
@@ -120,7 +130,7 @@ def _indexed(clusters: Sequence[Cluster]) -> _ByKindAndName:
     index: _ByKindAndName = defaultdict(dict)
     for cluster in clusters:
         for resource in cluster.resources:
-            if resource.kind.name not in _FOLLOWED:
+            if resource.kind not in (HELM_REPOSITORY, OCI_REPOSITORY, HELM_CHART):
                 continue
             for name in {resource.name, *(former.name for former in resource.former)}:
                 index[resource.kind.name, name].setdefault(resource.namespace, []).append(resource)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -9,9 +10,10 @@ from dataclasses import replace
 from functools import cached_property, partial
 from typing import NamedTuple
 
-from updatebot.formats.finds import Find, dormant, resolve_chart, skipped_chart, use_for, with_lock, with_overridden
+from updatebot.formats.finds import Find, dormant, resolve_chart, use_for, with_lock, with_overridden
 from updatebot.formats.helmfile.state import HelmfileState
-from updatebot.formats.helmfile.values import HelmfileValues
+from updatebot.formats.helmfile.values import AddedDependencyValues, HelmfileValues
+from updatebot.formats.references import NamedChart, in_oci_address, named_chart
 from updatebot.helm.capabilities import capabilities_in
 from updatebot.model.installations import Installation
 from updatebot.model.packages import ChartRef
@@ -39,16 +41,12 @@ from updatebot.text.yaml import first_map
 from updatebot.versioning.helm.parsing import parse_version
 from updatebot.versioning.helm.ranges import parse_range
 
-_OCI_REFERENCE = re.compile(r"(?P<url>oci://[^/]+/[^:@]+)(?::(?P<tag>[^@]+))?(?:@(?P<digest>.+))?")
-
 
 class _ChartField(NamedTuple):
-    """What a release's `chart` means. An `oci://` one may hold a tag and a digest."""
+    """What a release's `chart` means."""
 
-    chart: ChartRef
+    named: NamedChart
     steps_to_repository: tuple[Step, ...] = ()  # Only a chart in a declared repository has any, and can be locked.
-    tag: Text | None = None
-    digest: Text | None = None
 
 
 def release_finds(files: Files, state: HelmfileState, environment: str) -> Iterator[Find]:
@@ -79,9 +77,10 @@ class _Releases:
             return
         scope = f"{self._environment} {self._state.path}"
         namespace = about["Namespace"].value
+        values = HelmfileValues(self._state, release, context)
         installation = Installation(
             name=readable(name.value),
-            values=HelmfileValues(self._state, release, context),
+            values=values,
             namespace=readable(namespace),
             environment=self._environment,
             aliases=(self._environment,) if self._environment else (),
@@ -90,26 +89,57 @@ class _Releases:
             needs=tuple(f"{scope} {_needed(need.value, namespace)}" for need in texts_at(release, "needs")),
         )
 
-        found = with_overridden(partial(self._find, installation, name), chart, version)
-        if str_at(release, "installed") == "false" and version.value:
-            found = map(dormant, found)
-        yield from found
+        found = itertools.chain(
+            with_overridden(partial(self._find, installation, name), chart, version),
+            self._tag_beside(installation, name, chart, version),
+            self._dependencies(installation, name, chart, values),
+        )
+        is_off = str_at(release, "installed") == "false"
+        for find in found:
+            yield dormant(find) if is_off and (find.version or find.local_chart is not None) else find
 
     def _find(self, installation: Installation, name: Text, chart: Text | None, version: Text | None) -> Find:
         assert chart
         field = self._chart_field(chart)
-        version = field.tag or text_at(version)
+        find = self._unlocked(installation, name, chart, field, text_at(version) or field.named.tag)
+        lock = self._lock(field.named.chart, find.version) if field.steps_to_repository else None
+        if isinstance(lock, Text) and (span := lock.span()):
+            # A release with no version of its own stands at its entry.
+            return find._replace(use=with_lock(find.use, Lock(span, lock.value)), version=find.version or lock)
+        if isinstance(lock, Skip) and not find.use.skip:
+            return find._replace(use=replace(find.use, skip=lock))
+        return find
+
+    def _unlocked(
+        self, installation: Installation, name: Text, chart: Text, field: _ChartField, version: Text | None
+    ) -> Find:
         named_at = name if name.runs else chart
         chain = [named_at.step(f"release {readable(name.value)}"), *self._state.chain, *field.steps_to_repository]
-        use = use_for("helmfile/release", field.chart, installation, chain)
+        use = use_for("helmfile/release", field.named.chart, installation, chain)
         is_verbatim = bool(version and version.runs and not version.runs[0].via)
         use = replace(use, version_field=use.version_field._replace(verbatim=is_verbatim))
-        lock = self._lock(field.chart, version) if field.steps_to_repository else None
-        if isinstance(lock, Lock):
-            use = with_lock(use, lock)
-        elif lock and not use.skip:
-            use = replace(use, skip=lock)
-        return Find(use, version, chart, field.digest)
+        return Find(use, version, chart, field.named.digest, local_chart=field.named.local_folder)
+
+    def _tag_beside(self, installation: Installation, name: Text, chart: Text, version: Text) -> Iterator[Find]:
+        """`version` wins over the tag of an `oci://` chart. The tag moves with it, so that it misleads no reader."""
+        named = in_oci_address(chart) if version.value else None
+        if named and named.tag and named.tag.span() != version.span():
+            yield self._unlocked(installation, name, chart, _ChartField(NamedChart(named.chart)), named.tag)
+
+    def _dependencies(
+        self, installation: Installation, name: Text, chart: Text, values: HelmfileValues
+    ) -> Iterator[Find]:
+        for entry in maps_at(values.release, "dependencies"):
+            added, version = (values.expand(text_at(entry, key)) for key in ("chart", "version"))
+            if not added:
+                continue
+            field = self._chart_field(added)
+            key = str_at(entry, "alias") or field.named.chart.name
+            own_chart = self._chart_field(chart).named.local_folder
+            inner = replace(installation, values=AddedDependencyValues(values, key, own_chart), provides=(), needs=())
+            yield self._unlocked(inner, name, added, field, version or field.named.tag)
+            for overridden in version.behind if version else ():
+                yield dormant(self._unlocked(inner, name, added, field, overridden))
 
     def _default_inherits(self) -> list[Node]:
         default = self._state.settings.get("defaultInherit")
@@ -136,13 +166,12 @@ class _Releases:
         return merged
 
     def _chart_field(self, chart: Text) -> _ChartField:
-        if reference := _OCI_REFERENCE.fullmatch(chart.value):
-            parts = {name: chart.slice(*reference.span(name)) for name, part in reference.groupdict().items() if part}
-            return _ChartField(resolve_chart(parts["url"], None), tag=parts.get("tag"), digest=parts.get("digest"))
+        if named := in_oci_address(chart):
+            return _ChartField(named)
         alias, _, name = chart.value.partition("/")
         repository = self._state.repositories.get(alias)
         if not name or not repository:
-            return _ChartField(self._skipped(chart))
+            return _ChartField(self._undeclared(chart))
         url = text_at(repository, "url") or Text("")
         resolved = resolve_chart(
             url,
@@ -150,19 +179,19 @@ class _Releases:
             oci=is_true(repository, "oci"),
             plain_http=is_true(repository, "plainHttp"),
         )
-        return _ChartField(resolved, origins(f"repository {alias}", url) or (chart.step("the chart"),))
+        return _ChartField(NamedChart(resolved), origins(f"repository {alias}", url) or (chart.step("the chart"),))
 
-    def _skipped(self, chart: Text) -> ChartRef:
-        value = chart.value
-        alias, _, name = value.partition("/")
-        last = name_of(value.rstrip("/"))
-        if chart.unknown:
-            return skipped_chart(Text(last), Skip.of(CannotTell.UNKNOWN_PART, part="the chart", cause=chart.unknown))
-        if "://" in value or "::" in value:
-            return skipped_chart(Text(last.partition("?")[0]), Skip(NotOurs.ARCHIVE_OR_GIT))
-        if not name or value.startswith((".", "/")) or self._files.tree.locate(self._state.folder, value) is not None:
-            return skipped_chart(Text(last), Skip(NotOurs.LOCAL_CHART))
-        return skipped_chart(Text(last), Skip.of(CannotTell.UNDECLARED_REPOSITORY, alias=alias))
+    def _undeclared(self, chart: Text) -> NamedChart:
+        folder = self._state.folder
+        named = named_chart(self._files, None, chart, folder=folder)
+        code = named.chart.skip.code if named.chart.skip else None
+        is_a_path = self._files.tree.locate(folder, chart.value) is not None
+        if code is NotOurs.NO_HELM_REPOSITORY or (code is NotOurs.REPOSITORY_ALIAS and is_a_path):
+            return named._replace(chart=named.chart._replace(skip=Skip(NotOurs.LOCAL_CHART)))
+        if code is NotOurs.REPOSITORY_ALIAS:
+            skip = Skip.of(CannotTell.UNDECLARED_REPOSITORY, alias=chart.value.partition("/")[0])
+            return named._replace(chart=named.chart._replace(skip=skip))
+        return named
 
     @cached_property
     def _lock_entries(self) -> dict[str, list[Text]] | Skip | None:
@@ -180,19 +209,19 @@ class _Releases:
             return Skip.of(CannotTell.UNREADABLE_LOCK, file=path)
         return entries
 
-    def _lock(self, chart: ChartRef, version: Text | None) -> Lock | Skip | None:
+    def _lock(self, chart: ChartRef, version: Text | None) -> Text | Skip | None:
         """helmfile takes the first entry with the chart's name that satisfies the version."""
         entries = self._lock_entries
         if not isinstance(entries, dict):
             return entries
-        wanted = parse_range(version.value) if version else None
+        wanted = parse_range(version.value if version else "*")
         if not wanted:
             return None
         for entry in entries.get(chart.name, ()):
             locked = parse_version(entry.value)
-            if locked and wanted.admits(locked) and (span := entry.span()):
-                return Lock(span, entry.value)
-        return Skip(CannotTell.NO_LOCK_ENTRY)
+            if locked and wanted.admits(locked) and entry.span():
+                return entry
+        return Skip(CannotTell.NO_LOCK_ENTRY) if version else None
 
 
 def _needed(need: str, own_namespace: str) -> str:

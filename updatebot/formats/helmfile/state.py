@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+from updatebot.formats.helmfile.environment_lists import as_for, rendered_for_all
+from updatebot.formats.helmfile.parts import TemplatePart, parts_of
 from updatebot.model.places import Step
 from updatebot.support import limits
 from updatebot.support.errors import Unreadable
@@ -19,9 +21,7 @@ from updatebot.text.nodes import Map, Node, list_at, map_at, maps_at, merge, str
 from updatebot.text.traced import Text, unknown
 from updatebot.text.yaml import parse_rendered
 
-_PART_SEPARATOR = re.compile(r"^---[ \t]*\r?$", re.M)
 _SETS_VALUES = re.compile(r"^(bases|environments|values):", re.M)
-_CONTROL_ACTION = re.compile(r"\{\{-?\s*(if|range|with|\$\w+\s*:=)")
 _EXAMPLE_SUFFIXES = (".tmpl", ".example", ".sample")
 _SETTINGS = ("templates", "lockFilePath", "defaultInherit", "apiVersions", "kubeVersion")
 _MAX_LOADS = 20_000
@@ -43,6 +43,7 @@ class HelmfileState:
     replaced: tuple[Map, ...] = ()  # Releases of an earlier part, which a later list has replaced.
     helmfiles: tuple[Node, ...] = ()
     gaps: tuple[str, ...] = ()
+    merge_strategy: str = ""
 
     @property
     def folder(self) -> str:
@@ -64,8 +65,17 @@ class HelmfileState:
         return replace(self, chain=(*self.chain, step))
 
 
+def _lists_of_environments(files: Files) -> dict[tuple[TemplatePart, str], list[Map] | None]:
+    """They may read other files, so they last for one scan."""
+    return {}
+
+
 class Loader:
-    def __init__(self, files: Files, environment: str, coverage: Coverage | None) -> None:
+    def __init__(
+        self, files: Files, environment: str, coverage: Coverage | None, *, is_one_of_many: bool = False
+    ) -> None:
+        """With `is_one_of_many`, another load reads what is there only for other environments."""
+        self._is_one_of_many = is_one_of_many
         self.files = files
         self.environment = environment
         self._coverage = coverage
@@ -79,12 +89,15 @@ class Loader:
         """The helmfile's state, and those of the helmfiles nested in it."""
         return list(self._tree(HelmfileState(path, self)))
 
-    def render(self, text: Text, state: HelmfileState, context: Lenient, *, probing: bool = False) -> Text:
+    def render(self, text: Text, folder: str, context: Lenient, *, probing: bool = False) -> Text:
+        """`readFile` starts from `folder`: that of a values template itself, and else the helmfile's."""
         if "{{" not in text.value:
             return text
         self.rendered_any = True
+        return self._renderer(folder, None if probing else self._coverage).render(text, context)
+
+    def _renderer(self, folder: str, coverage: Coverage | None) -> Renderer:
         files = self.files
-        folder = state.folder
 
         def read_file(name: Value) -> Text:
             path = files.find_file(folder, string(name))
@@ -98,7 +111,7 @@ class Loader:
             "isFile": lambda name: files.find_file(folder, string(name)) is not None,
             "isDir": lambda name: files.tree.locate(folder, string(name)) in files.tree.folders,
         }
-        return Renderer(functions, None if probing else self._coverage).render(text, context)
+        return Renderer(functions, coverage)
 
     def find(self, folder: str, name: str) -> list[str]:
         """The files that a name or pattern means; for one that is not committed, its example."""
@@ -111,9 +124,8 @@ class Loader:
                 return paths
         return []
 
-    def read_values(self, path: str, state: HelmfileState, context: Lenient) -> Text:
-        text = self.files.text(path)
-        return self.render(text, state, context) if ".gotmpl" in path else text
+    def render_values(self, path: str, context: Lenient) -> Text:
+        return self.render(self.files.text(path), folder_of(path), context)
 
     def expand(self, text: Text | None, state: HelmfileState, context: Lenient) -> Text | None:
         """A release's fields are templates even in plain YAML, and are rendered until they stay the same."""
@@ -121,7 +133,7 @@ class Loader:
             if not text or "{{" not in text.value:
                 break
             try:
-                text = self.render(text, state, context)
+                text = self.render(text, state.folder, context)
             except Unreadable:
                 return unknown("a template with wrong syntax", text)
         return text
@@ -140,7 +152,9 @@ class Loader:
                 if path not in self._stack:
                     # helmfile adds repositories to Helm's settings, so a nested file can use its parent's.
                     chain = (name.step("deployed through helmfiles").deploying(), *state.chain)
-                    overrides = merge(state.overrides, given.environment_values)
+                    overrides = given.environment_values  # Those that this one was given stop here.
+                    if any(each.value == "environments" for each in texts_at(entry, "inherits")):
+                        overrides = merge(state.context()["Values"], overrides)
                     yield from self._tree(
                         HelmfileState(path, self, chain, overrides=overrides, repositories=state.repositories)
                     )
@@ -158,8 +172,8 @@ class Loader:
                     path, 1, f"helmfiles include each other over {limits.INCLUDE_DEPTH} levels deep or too often"
                 )
             own: tuple[Map, ...] = ()
-            for part in self.files.remembered("parts", path, partial(_parts, self.files, path)):
-                documents = self._documents(part, path, state) if isinstance(part, Text) else part
+            for part in self.files.remembered("parts", path, partial(parts_of, self.files, path)):
+                documents = part if isinstance(part, list) else self._documents(part, path, state)
                 for document in documents:
                     state = self._absorb(map_at(document), path, state)
                     if releases := tuple(maps_at(document, "releases")):
@@ -172,17 +186,28 @@ class Loader:
         finally:
             self._stack.pop()
 
-    def _documents(self, part: Text, path: str, state: HelmfileState) -> list[Node]:
-        if "{{" not in part.value:  # Often the list of environments, which must not be parsed again for each of them.
-            return self.files.remembered(f"part {part.runs[0].offset}", path, partial(parse_rendered, part))
-        return parse_rendered(self.render(part, state, self._context_for(part, path, state)))
+    def _documents(self, part: TemplatePart, path: str, state: HelmfileState) -> list[Node]:
+        text = part.text
+        if "{{" not in text.value:  # Often the list of environments, which must not be parsed again for each of them.
+            return self.files.remembered(f"part {text.runs[0].offset}", path, partial(parse_rendered, text))
+        if self._is_one_of_many:
+            if part.only_lists_environments and (documents := self._for_all(part, state.folder)) is not None:
+                return [as_for(self.environment, document) for document in documents]
+            text = part.for_environment(self.environment)
+        return parse_rendered(self.render(text, state.folder, self._context_for(text, path, state)))
+
+    def _for_all(self, part: TemplatePart, folder: str) -> list[Map] | None:
+        known = self.files.shared(_lists_of_environments)
+        if (part, folder) not in known:
+            known[part, folder] = rendered_for_all(part.text, self._renderer(folder, self._coverage))
+        return known[part, folder]
 
     def _context_for(self, part: Text, path: str, state: HelmfileState) -> Lenient:
         """A part may use the very values that it declares, which takes a first rendering to learn."""
         if "Values" in part.value and _SETS_VALUES.search(part.value):
             errors = list(self.errors)
             with contextlib.suppress(Unreadable):
-                for document in parse_rendered(self.render(part, state, state.context(), probing=True)):
+                for document in parse_rendered(self.render(part, state.folder, state.context(), probing=True)):
                     state = self._absorb(map_at(document), path, state)
             self.errors = errors
         return state.context()
@@ -194,7 +219,7 @@ class Loader:
         environments = map_at(document, "environments")
         environment = map_at(environments, self.environment)
         state = self._add_values(list_at(document, "values"), state, HelmfileState.with_defaults)
-        state = self._add_values(list_at(environment, "values"), state, HelmfileState.with_environment_values)
+        state = self._add_environment(environment, state)
         secrets = ("the environment's secrets",) if list_at(environment, "secrets") else ()
         repositories = {str_at(entry, "name"): entry for entry in maps_at(document, "repositories")}
         settings: Map = {key: document[key] for key in _SETTINGS if key in document}
@@ -206,6 +231,21 @@ class Loader:
             helmfiles=(*state.helmfiles, *list_at(document, "helmfiles")),
             gaps=(*state.gaps, *secrets),
         )
+
+    def _add_environment(self, environment: Map, state: HelmfileState) -> HelmfileState:
+        """With `mergeStrategy: fallback` the earlier of these entries wins. All win over those of a base."""
+        entries = list_at(environment, "values")
+        strategy = str_at(environment, "mergeStrategy") or state.merge_strategy
+        if strategy != "fallback":
+            return self._add_values(entries, state, HelmfileState.with_environment_values)
+        own: Map = {}
+
+        def add_below(present: HelmfileState, values: Map) -> HelmfileState:
+            nonlocal own
+            own = merge(values, own)
+            return replace(present, environment_values=merge(state.environment_values, own))
+
+        return replace(self._add_values(entries, state, add_below), merge_strategy=strategy)
 
     def _add_values(
         self, entries: list[Node], state: HelmfileState, add: Callable[[HelmfileState, Map], HelmfileState]
@@ -227,26 +267,8 @@ class Loader:
     def _values_file(self, path: str, state: HelmfileState) -> list[Node]:
         try:
             if ".gotmpl" in path:
-                return parse_rendered(self.read_values(path, state, state.context()))
+                return parse_rendered(self.render_values(path, state.context()))
             return self.files.documents(path)
         except Unreadable as error:
             self.errors.append(error)
             return []
-
-
-def _parts(files: Files, path: str) -> list[list[Node] | Text]:
-    """A plain file's documents, or the parts of a template, each to be rendered with what the earlier ones left."""
-    text = files.text(path)
-    if "{{" not in text.value:
-        return [files.documents(path)]
-    if ".gotmpl" not in path and not _CONTROL_ACTION.search(text.value):
-        # helmfile 1 renders only .gotmpl files, but older ones rendered any, and their files are still about.
-        with contextlib.suppress(Unreadable):
-            return [files.documents(path)]
-    parts = []
-    start = 0
-    for separator in _PART_SEPARATOR.finditer(text.value):
-        parts.append(text.slice(start, separator.start()))
-        start = separator.end()
-    parts.append(text.slice(start))
-    return [part for part in parts if part.value and not part.value.startswith("%YAML")]  # A directive is no part.

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import partial
 
 from updatebot.formats.helmfile.state import HelmfileState
-from updatebot.helm.layers import Layers, as_set
-from updatebot.model.values import Values
+from updatebot.helm import set_syntax
+from updatebot.helm.layers import LayeredValues, Layers
 from updatebot.text.gotemplate.values import Lenient
 from updatebot.text.nodes import Map, Node, list_at, map_scalars, maps_at, str_at, text_at
 from updatebot.text.traced import Text, unknown
@@ -16,13 +16,12 @@ _NOT_FOLLOWED = ("secrets", "jsonPatches", "strategicMergePatches", "transformer
 
 
 @dataclass(frozen=True, eq=False)
-class HelmfileValues:
+class HelmfileValues(LayeredValues):
     state: HelmfileState
     release: Map
     context: Lenient
 
-    def read(self) -> Values:
-        layers = Layers()
+    def stack(self, layers: Layers) -> None:
         for entry in [*list_at(self._expanded("valuesTemplate")), *list_at(self.release, "values")]:
             self._add(layers, entry)
         _set(layers, self._expanded("setTemplate"), typed=True)
@@ -33,31 +32,52 @@ class HelmfileValues:
                 layers.gap(f"the release's {key}", self.release[key])
         for gap in self.state.gaps:
             layers.gap(gap)
-        return layers.result()
 
     def _expanded(self, key: str) -> Node:
-        return map_scalars(self.release.get(key), self._expand)
+        return map_scalars(self.release.get(key), self.expand)
 
-    def _expand(self, text: Text) -> Text | None:
+    def expand(self, text: Text | None) -> Text | None:
         return self.state.loader.expand(text, self.state, self.context)
 
     def _add(self, layers: Layers, entry: Node) -> None:
         """An entry is a map, or the name of a file."""
-        name = self._expand(entry) if isinstance(entry, Text) else None
+        name = self.expand(entry) if isinstance(entry, Text) else None
         if not name or name.unknown:
             layers.add(name or entry)
             return
         loader = self.state.loader
         paths = loader.find(self.state.folder, name.value)
         for path in paths:
-            layers.add_yaml(path, partial(loader.read_values, path, self.state, self.context))
+            if ".gotmpl" in path:
+                layers.files.append(path)
+                layers.add_yaml(path, partial(loader.render_values, path, self.context))
+            else:
+                layers.add_file(loader.files, path)
         if not paths and str_at(self.release, "missingFileHandler") in ("", "Error"):
             layers.gap(f"{name.value}, which is not in the repository", name)
 
 
+@dataclass(frozen=True, eq=False)
+class AddedDependencyValues(LayeredValues):
+    """Of a chart that a release adds under `dependencies`."""
+
+    release: HelmfileValues
+    key: str
+    own_chart: str | None
+
+    def stack(self, layers: Layers) -> None:
+        files = self.release.state.loader.files
+        whole = Layers()
+        if path := self.own_chart is not None and files.find_file(self.own_chart, "values.yaml"):
+            whole.add_file(files, path)
+        self.release.stack(whole)
+        layers.extend(whole.of_dependency(self.key))
+
+
 def _set(layers: Layers, entries: Node, *, typed: bool) -> None:
+    """helmfile escapes braces and commas, so only `values` makes a list."""
     for entry in maps_at(entries):
         value = entry.get("value") or entry.get("values")
         if not value:
             value = unknown("a file") if "file" in entry else Text("")
-        layers.set(text_at(entry, "name"), map_scalars(value, partial(as_set, typed=typed)))
+        layers.set(text_at(entry, "name"), map_scalars(value, partial(set_syntax.scalar, typed=typed)))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import re
+from dataclasses import replace
 from functools import partial
 from typing import Any
 from urllib.parse import quote, urlsplit
@@ -18,8 +19,14 @@ from updatebot.support.errors import BadArchive, FetchError
 PAGE_SIZE = 1000  # ECR answers 405 to anything larger.
 _MANIFESTS = ", ".join(
     f"application/vnd.{name}+json"
-    for name in ("oci.image.manifest.v1", "docker.distribution.manifest.v2", "oci.image.index.v1")
+    for name in (
+        "oci.image.manifest.v1",
+        "docker.distribution.manifest.v2",
+        "oci.image.index.v1",
+        "docker.distribution.manifest.list.v2",
+    )
 )
+_CHART_CONFIG = "application/vnd.cncf.helm.config.v1+json"
 _CHART_LAYERS = ("application/vnd.cncf.helm.chart.content.v1.tar+gzip", "application/tar+gzip")
 _DIGEST = re.compile(r"sha256:[0-9a-f]{64}|sha512:[0-9a-f]{128}")
 
@@ -70,17 +77,21 @@ class OciRepository:
             digest = f"sha256:{hashlib.sha256(body).hexdigest()}"
         return VersionDetails(tag, digest)
 
-    def details(self, tag: str) -> VersionDetails:
-        digest, manifest = self._manifest(tag)
+    def manifest(self, tagged: VersionDetails) -> VersionDetails:
+        """`tagged` is what `digest` gave. A manifest is cached by that, so it is pulled once."""
+        manifest = self._manifest(tagged.digest)
+        has_chart_layer = any(layer.get("mediaType") == _CHART_LAYERS[0] for layer in _layers(manifest))
+        return replace(tagged, is_chart=has_chart_layer or _part(manifest, "config").get("mediaType") == _CHART_CONFIG)
+
+    def details(self, tagged: VersionDetails) -> VersionDetails:
+        manifest = self._manifest(tagged.digest)
         annotations = _part(manifest, "annotations")
         config_digest = _part(manifest, "config").get("digest")
         metadata = self._object(self._blob(config_digest, limits.RESPONSE_BYTES))
         metadata["annotations"] = annotations | _part(metadata, "annotations")
         layer = next((layer for layer in _layers(manifest) if layer.get("mediaType") in _CHART_LAYERS), {})
         created = parse_time(annotations.get("org.opencontainers.image.created"))
-        return VersionDetails(
-            tag, digest=digest, created=created, metadata=metadata, archive_digest=str(layer.get("digest", ""))
-        )
+        return replace(tagged, created=created, metadata=metadata, archive_digest=str(layer.get("digest", "")))
 
     def archive(self, details: VersionDetails) -> bytes:
         if not details.archive_digest:
@@ -88,14 +99,12 @@ class OciRepository:
         return self._download("blobs", details.archive_digest, accept="*/*", limit=limits.ARCHIVE_BYTES)
 
     def first_layer(self, reference: str) -> bytes:
-        _, manifest = self._manifest(reference)
+        manifest = self._manifest(self.digest(reference).digest)
         layer = next(iter(_layers(manifest)), {})
         return self._blob(layer.get("digest"), limits.ARCHIVE_BYTES)
 
-    def _manifest(self, reference: str) -> tuple[str, dict[str, Any]]:
-        digest = self.digest(reference).digest
-        data = self._content("manifests", digest, accept=_MANIFESTS, limit=limits.RESPONSE_BYTES)
-        return digest, self._object(data)
+    def _manifest(self, digest: str) -> dict[str, Any]:
+        return self._object(self._content("manifests", digest, accept=_MANIFESTS, limit=limits.RESPONSE_BYTES))
 
     def _blob(self, digest: object, limit: int) -> bytes:
         return self._content("blobs", digest, accept="*/*", limit=limit)

@@ -42,7 +42,12 @@ class OciRegistry(Source):
         return self._repository(package).tags()
 
     def details(self, package: Package, version: str) -> VersionDetails:
-        return self._once(("details", package, version), lambda: self._repository(package).details(version))
+        repository = self._repository(package)
+        return self._once(("details", package, version), lambda: repository.details(self.digest(package, version)))
+
+    def manifest(self, package: Package, version: str) -> VersionDetails:
+        repository = self._repository(package)
+        return self._once(("manifest", package, version), lambda: repository.manifest(self.digest(package, version)))
 
     def digest(self, package: Package, version: str) -> VersionDetails:
         return self._once(("digest", package, version), lambda: self._repository(package).digest(version))

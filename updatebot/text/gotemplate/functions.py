@@ -1,53 +1,36 @@
-"""The functions of Go, Sprig and helmfile that people use on the way to a version, a chart or their values.
+"""The functions of Go, Sprig, Helm and helmfile that people use on the way to a version, a chart or their values.
 
-One that is missing here, or that is called wrongly, yields an unknown.
+One that is missing here, or that is called wrongly, yields an unknown with its name.
 """
 
 from __future__ import annotations
 
-import base64
-import functools
-import itertools
+import math
 import operator
-import re
 from collections.abc import Callable
 from typing import Any
 
-from updatebot.support import limits, patterns
+from updatebot.text.gotemplate import containers, strings
+from updatebot.text.gotemplate.containers import first_set
+from updatebot.text.gotemplate.encoding import decoded, to_json, to_yaml
 from updatebot.text.gotemplate.values import (
+    Float,
     Function,
     Lenient,
     Value,
-    as_text,
-    dump,
     is_unknown,
-    map_key,
+    is_wholly_unknown,
     native,
-    quoted,
     string,
 )
-from updatebot.text.keys import key_as_text
-from updatebot.text.nodes import merge, override
+from updatebot.text.nodes import override
 from updatebot.text.traced import Text, unknown
-from updatebot.text.yaml import first_map, parse_rendered
 from updatebot.versioning.helm.parsing import parse_version
 from updatebot.versioning.helm.ranges import parse_range
 
-_ABSENT = object()
-_VERB = re.compile("%.?")
-_PRINTERS = {"%s": as_text, "%v": as_text, "%d": as_text, "%q": quoted}
-
-
-def _first_set(*values: Value) -> Value:
-    """The first value that is not empty. It remembers the later ones, which apply when it is unset."""
-    candidates = [value for value in values if native(value) and not is_unknown(value)]
-    if not candidates:
-        return next(filter(is_unknown, values), values[-1])
-    chosen = functools.reduce(lambda newer, older: override(older, newer), candidates)
-    passed_over = itertools.takewhile(lambda value: value is not candidates[0], values)
-    if isinstance(chosen, Text) and any(map(is_unknown, passed_over)):
-        return chosen.as_guess()
-    return chosen
+_KINDS = {bool: "bool", int: "int", float: "float64", str: "string", list: "slice", type(None): "invalid"}
+_TYPES = {"map": "map[string]interface {}", "slice": "[]interface {}", "invalid": "<nil>"}
+_INT64 = 2**63
 
 
 def _and(*values: Value) -> Value:
@@ -57,112 +40,51 @@ def _and(*values: Value) -> Value:
 
 def _ternary(yes: Value, no: Value, condition: Value) -> Value:
     chosen = override(no, yes) if native(condition) else override(yes, no)
-    return chosen.as_guess() if is_unknown(condition) and isinstance(chosen, Text) else chosen
+    if not is_unknown(condition):
+        return chosen
+    return chosen.as_guess() if isinstance(chosen, Text) else containers.with_more_keys(chosen, condition)
 
 
-def _index(container: Value, *keys: Value) -> Value:
-    for key in keys:
-        if is_unknown(container) or container is None:
-            break
-        if isinstance(container, Lenient) and string(key) not in container:
-            return unknown(string(key))
-        container = container.get(string(key)) if isinstance(container, dict) else container[native(key)]
-    return container
+def _required(_: Value, value: Value) -> Value:
+    return unknown("a required value that is not set") if native(value) in (None, "") else value
 
 
-def _value_at(container: Value, keys: list[Value], default: Value) -> Value:
-    found = next(filter(is_unknown, keys), None) or _index(container, *keys)
-    if default is _ABSENT:
-        return found
-    if is_unknown(found):
-        return _first_set(found, default)
-    return default if found is None else override(default, found)
+def _kind_of(value: Value) -> str:
+    return "float64" if isinstance(value, Float) else _KINDS.get(type(native(value)), "map")
 
 
-def _get(first: Value, *rest: Value) -> Value:
-    if isinstance(first, dict):  # Sprig's `get MAP KEY`; helmfile's is `get PATH [DEFAULT] MAP`.
-        return _value_at(first, [rest[0]], Text(""))
-    keys: list[Value] = [first] if is_unknown(first) else list(string(first).split("."))
-    return _value_at(rest[-1], keys, rest[0] if len(rest) > 1 else _ABSENT)
+def _type_of(value: Value) -> str:
+    return _TYPES.get(_kind_of(value), _kind_of(value))
 
 
-def _dig(*arguments: Value) -> Value:
-    *keys, default, container = arguments
-    return _value_at(container, keys, default)
+def _as_int(value: Value) -> int:
+    """Sprig makes 0 of what is no number."""
+    try:
+        return int(native(value))
+    except (TypeError, ValueError):
+        return 0
 
 
-def _has_key(container: Value, key: Value) -> Value:
-    if string(key) in container:
-        return True
-    return unknown(string(key)) if isinstance(container, Lenient) else False
+def _on_ints(function: Callable[..., int]) -> Function:
+    return lambda *values: (function(*map(_as_int, values)) + _INT64) % (2 * _INT64) - _INT64
 
 
-def _printf(pattern: Value, *arguments: Value) -> Text:
-    remaining = iter(arguments)
-
-    def printed(verb: re.Match[str]) -> Text | str:
-        if verb[0] == "%%":
-            return "%"
-        return _PRINTERS[verb[0]](next(remaining))
-
-    return as_text(pattern).sub(_VERB, printed)
+def _on_natives(function: Callable[..., Value]) -> Function:
+    return lambda *values: function(*map(native, values))
 
 
-def _replace(old: Value, new: Value, value: Value) -> Text:
-    text = as_text(value)
-    needle = string(old)
-    replacement = string(new)
-    if not needle or text.value.count(needle) * len(replacement) > limits.TEMPLATE_BYTES:
-        raise ValueError("too large")
-    return text.sub(re.compile(re.escape(needle)), lambda _: replacement)
+def _equal(first: Value, *others: Value) -> bool:
+    if isinstance(first, dict | list) and any(other is not None for other in others):
+        raise TypeError("Go compares only scalars")
+    return first in others
 
 
-def _indent(width: Value, value: Value) -> Text:
-    pad = " " * min(native(width), 1000)
-    return Text.join([pad, _replace("\n", "\n" + pad, value)])
-
-
-def _trim_prefix(prefix: Value, value: Value) -> Text:
-    text = as_text(value)
-    return text.slice(len(string(prefix))) if text.value.startswith(string(prefix)) else text
-
-
-def _trim_suffix(suffix: Value, value: Value) -> Text:
-    text = as_text(value)
-    return text.slice(0, len(text.value.removesuffix(string(suffix))))
-
-
-def _trim_all(characters: Value, value: Value) -> Text:
-    text = as_text(value)
-    start = len(text.value) - len(text.value.lstrip(string(characters)))
-    return text.slice(start, max(len(text.value.rstrip(string(characters))), start))
-
-
-def _truncate(length: Value, value: Value) -> Text:
-    text = as_text(value)
-    count = native(length)
-    return text.slice(0, count) if count >= 0 else text.slice(max(len(text.value) + count, 0))
-
-
-def _join(separator: Value, items: list[Value]) -> Text:
-    if sum(len(string(item)) + len(string(separator)) for item in items) > limits.TEMPLATE_BYTES:
-        raise ValueError("too large")
-    pieces: list[Text | str] = []
-    for item in items:
-        if pieces:
-            pieces.append(string(separator))
-        pieces.append(as_text(item))
-    return Text.join(pieces)
-
-
-def _as_string(value: Value) -> Text:
-    text = as_text(value)
-    return Text(text.value, text.runs, printed_keys=text.printed_keys)
-
-
-def _pick(container: Value, *names: Value) -> Value:
-    own_keys = {key: key for key in container}
-    return {own_keys[name]: container[name] for name in map(string, names) if name in own_keys}
+def _semver(value: Value) -> Value:
+    version = parse_version(string(value))
+    if not version:
+        raise ValueError("no version")
+    major, minor, patch = version.numbers
+    return Lenient(Major=major, Minor=minor, Patch=patch, Prerelease=Text(version.prerelease), Original=value)
 
 
 def _semver_compare(constraint: Value, version: Value) -> bool:
@@ -173,50 +95,50 @@ def _semver_compare(constraint: Value, version: Value) -> bool:
     return wanted.admits(have)
 
 
-def _on_natives(function: Callable[..., Value]) -> Function:
-    return lambda *values: function(*map(native, values))
+def _decoder(kind: type) -> Function:
+    """Unknown parts of the text stay unknown parts of the result."""
+
+    def decode(text: Value) -> Value:
+        value = decoded(text)
+        if value is not None and not isinstance(value, kind):
+            return text if is_unknown(text) else unknown(f"text that is no {'map' if kind is dict else 'list'}")
+        return value or kind()
+
+    return decode
 
 
-def _on_strings(function: Callable[..., Value]) -> Function:
-    return lambda *values: function(*map(string, values))
-
-
-def _equal(first: Value, *others: Value) -> bool:
-    if isinstance(first, dict | list):
-        raise TypeError("Go compares only scalars")
-    return first in others
+def _encoder(encode: Callable[[Value], Text]) -> Function:
+    return lambda value: value if is_wholly_unknown(value) else encode(value)
 
 
 # These give a useful result even where an argument is unknown.
 TOLERANT: dict[str, Any] = {
+    **containers.TOLERANT,
+    **strings.TOLERANT,
     "and": _and,
-    "or": _first_set,
-    "coalesce": _first_set,
-    "default": lambda default, value=None: _first_set(value, default),
+    "or": first_set,
+    "coalesce": first_set,
+    "default": lambda default, value=None: first_set(value, default),
     "ternary": _ternary,
-    "get": _get,
-    "getOrNil": lambda path, container: _get(path, None, container),
-    "dig": _dig,
-    "required": lambda _, value: value,
-    "quote": quoted,
-    "squote": lambda value: Text.join(["'", as_text(value), "'"]),
-    "print": lambda *values: Text.join(map(as_text, values)),
-    "printf": _printf,
-    "toString": _as_string,
-    "trim": lambda value: as_text(value).strip(),
-    "indent": _indent,
-    "nindent": lambda width, value: Text.join(["\n", _indent(width, value)]),
-    "toYaml": lambda value: value if is_unknown(value) else dump(value, flow=False),
-    "toJson": lambda value: dump(value, flow=True),
-    "list": lambda *values: list(values),
-    "dict": lambda *values: dict(zip(map(map_key, values[::2]), values[1::2], strict=True)),
+    "required": _required,
+    "toYaml": _encoder(to_yaml),
+    "toJson": _encoder(to_json),
+    "toRawJson": _encoder(to_json),
+    "fromYaml": _decoder(dict),
+    "fromJson": _decoder(dict),
+    "fromYamlArray": _decoder(list),
+    "fromJsonArray": _decoder(list),
     "env": lambda name: unknown(f"the environment variable {string(name)}"),
     "requiredEnv": lambda name: unknown(f"the environment variable {string(name)}"),
 }
 
 STRICT: dict[str, Any] = {
+    **containers.STRICT,
+    **strings.STRICT,
     "not": _on_natives(operator.not_),
     "empty": _on_natives(operator.not_),
+    "all": _on_natives(lambda *values: all(values)),
+    "any": _on_natives(lambda *values: any(values)),
     "eq": _on_natives(_equal),
     "ne": _on_natives(lambda first, second: not _equal(first, second)),
     "lt": _on_natives(operator.lt),
@@ -224,42 +146,28 @@ STRICT: dict[str, Any] = {
     "gt": _on_natives(operator.gt),
     "ge": _on_natives(operator.ge),
     "len": _on_natives(len),
-    "int": _on_natives(int),
-    "add": _on_natives(lambda *numbers: sum(map(int, numbers))),
-    "sub": _on_natives(lambda first, second: int(first) - int(second)),
-    "mul": _on_natives(lambda first, second: int(first) * int(second) % 2**63),
-    "index": _index,
-    "hasKey": _has_key,
-    "has": lambda item, items: native(item) in map(native, items),
-    "keys": lambda container: [key_as_text(key) for key in sorted(container)],
-    "values": lambda container: [container[key] for key in sorted(container)],
-    "pluck": lambda key, *maps: [each[string(key)] for each in maps if string(key) in each],
-    "pick": _pick,
-    "omit": lambda container, *keys: {key: value for key, value in container.items() if key not in map(string, keys)},
-    "concat": lambda *lists: [item for items in lists for item in items],
-    "append": lambda items, item: [*items, item],
-    "compact": lambda items: list(filter(native, items)),
-    "sortAlpha": lambda items: sorted(items, key=string),
-    "first": lambda items: items[0],
-    "last": lambda items: items[-1],
-    "deepCopy": lambda value: value,
-    "merge": lambda *maps: functools.reduce(merge, reversed(maps)),
-    "mergeOverwrite": lambda *maps: functools.reduce(merge, maps),
-    "fromYaml": lambda value: first_map(parse_rendered(as_text(value))),
-    "fromJson": lambda value: first_map(parse_rendered(as_text(value))),
-    "replace": _replace,
-    "trimPrefix": _trim_prefix,
-    "trimSuffix": _trim_suffix,
-    "trimAll": _trim_all,
-    "trunc": _truncate,
-    "join": _join,
-    "splitList": _on_strings(lambda separator, value: [Text(part) for part in value.split(separator)]),
-    "lower": _on_strings(str.lower),
-    "upper": _on_strings(str.upper),
-    "contains": _on_strings(lambda part, value: part in value),
-    "hasPrefix": _on_strings(lambda part, value: value.startswith(part)),
-    "hasSuffix": _on_strings(lambda part, value: value.endswith(part)),
-    "regexMatch": _on_strings(patterns.search),
-    "b64enc": _on_strings(lambda value: base64.b64encode(value.encode()).decode()),
+    "kindOf": _kind_of,
+    "kindIs": lambda kind, value: string(kind) == _kind_of(value),
+    "typeOf": _type_of,
+    "typeIs": lambda name, value: string(name) == _type_of(value),
+    "int": _as_int,
+    "int64": _as_int,
+    "atoi": _as_int,
+    "float64": _on_natives(float),
+    "add": _on_ints(lambda *numbers: sum(numbers)),
+    "add1": _on_ints(lambda number: number + 1),
+    "sub": _on_ints(operator.sub),
+    "mul": _on_ints(lambda *numbers: math.prod(numbers)),
+    "div": _on_ints(lambda first, second: (first - int(math.fmod(first, second))) // second),
+    "mod": _on_ints(lambda first, second: int(math.fmod(first, second))),
+    "max": _on_ints(lambda *numbers: max(numbers)),
+    "min": _on_ints(lambda *numbers: min(numbers)),
+    "semver": _semver,
     "semverCompare": _semver_compare,
 }
+
+
+def usual_name(name: str) -> str:
+    """`mustMerge` is `merge` with another way to fail."""
+    rest = name.removeprefix("must")
+    return rest[0].lower() + rest[1:] if rest != name and rest[:1].isupper() else name

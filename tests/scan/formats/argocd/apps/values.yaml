@@ -1,2 +1,2 @@
 mail: false
-web: 1.0.0 «web@https://a.invalid»
+web: 1.0.0 «web@https://a.invalid in dev,prod»

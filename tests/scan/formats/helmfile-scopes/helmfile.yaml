@@ -1,0 +1,2 @@
+helmfiles:
+  - {path: team/helmfile.yaml, values: [{cart: 9.0.0}]}

@@ -1,0 +1,1 @@
+helmfiles: [shop/helmfile.yaml.gotmpl]

@@ -1,0 +1,1 @@
+mail: 2.0.0 «mail@https://a.invalid»

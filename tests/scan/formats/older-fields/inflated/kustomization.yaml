@@ -1,0 +1,2 @@
+helmChartInflationGenerator:
+  - {chartName: queue, chartRepoUrl: 'https://a.invalid', chartVersion: 3.0.0} «queue@https://a.invalid»

@@ -1,0 +1,2 @@
+stage: prod
+apps: {web: {version: 0.9.0}} «web@https://a.invalid in prod»

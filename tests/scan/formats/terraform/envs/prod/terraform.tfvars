@@ -1,0 +1,1 @@
+logs = "5.1.0" «logs@https://a.invalid»

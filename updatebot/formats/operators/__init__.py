@@ -1,0 +1,1 @@
+"""Operators that install a chart from a few fields of an object."""

@@ -1,0 +1,1 @@
+"""HCL, the language of Terraform and OpenTofu, evaluated into traced text."""
