@@ -18,7 +18,6 @@ from updatebot.kubernetes.resource import Cluster, Resource
 from updatebot.model.installations import Installation
 from updatebot.model.packages import ChartRef
 from updatebot.model.pins import Use
-from updatebot.support.errors import Unreadable
 from updatebot.text.files import Files, folder_of, name_of
 from updatebot.text.gotemplate.lexer import Delimiters
 from updatebot.text.gotemplate.render import Renderer
@@ -129,7 +128,7 @@ class _BundleValues(LayeredValues):
                 if path := self.folder is not None and self.files.find_file(self.folder, name.value):
                     written.add_file(self.files, path)
                 else:
-                    written.gap(f"{name.value}, which is not in the repository", name)
+                    written.missing_file(name)
             for key in ("templateValues", "valuesFrom"):
                 if helm.get(key):
                     written.gap(f"the bundle's {key}", helm[key])
@@ -144,7 +143,4 @@ def _preprocessed(text: Text) -> Node:
         return unknown(f"the cluster's label {label['label']}", text)
     if "${" not in text.value:
         return text
-    try:
-        return Renderer(delimiters=Delimiters("${", "}")).render(text, Lenient())
-    except Unreadable:
-        return unknown("a template with wrong syntax", text)
+    return Renderer(delimiters=Delimiters("${", "}")).render_field(text, Lenient())

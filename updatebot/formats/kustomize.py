@@ -73,4 +73,4 @@ class _EntryValues(LayeredValues):
         if path := self.files.find_file(self.folder, name.value):
             layers.add_file(self.files, path)
         else:
-            layers.gap(f"{name.value}, which is not in the repository", name)
+            layers.missing_file(name)

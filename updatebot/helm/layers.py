@@ -52,6 +52,9 @@ class Layers:
         path = (part if isinstance(part, int) else str(part) for part in parts)
         self._gaps.append(Gap(readable(what), _place_of(at), tuple(path)))
 
+    def missing_file(self, name: Text) -> None:
+        self.gap(f"{name.value}, which is not in the repository", name)
+
     def inherit(self, gaps: Iterable[Gap]) -> None:
         """Those in the values of the chart that made this release."""
         self._gaps += gaps

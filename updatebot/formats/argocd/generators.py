@@ -13,7 +13,6 @@ from typing import NamedTuple
 from updatebot.kubernetes.environments import folder_name, told_apart
 from updatebot.kubernetes.resource import Resource
 from updatebot.support import limits
-from updatebot.support.errors import Unreadable
 from updatebot.text.files import Files, folder_of, name_of
 from updatebot.text.gotemplate.coverage import Coverage
 from updatebot.text.gotemplate.render import Renderer
@@ -88,10 +87,7 @@ class _Generators:
         def fill_text(text: Text) -> Text:
             if "{{" not in text.value:
                 return text
-            try:
-                return renderer.render(text, parameters) if self._go_template else _replace(text, parameters)
-            except Unreadable:
-                return unknown("a template with wrong syntax", text)
+            return renderer.render_field(text, parameters) if self._go_template else _replace(text, parameters)
 
         return map_scalars(node, fill_text)
 

@@ -65,7 +65,7 @@ class ApplicationValues(LayeredValues):
                 layers.add_file(self.files, path)
             is_sure = self._start_of(name.value)[0] is not None and re.fullmatch(r"\$?[\w.*/-]+", name.value)
             if not found and not (may_be_missing and is_sure):
-                layers.gap(f"{name.value}, which is not in the repository", name)
+                layers.missing_file(name)
 
     def _start_of(self, name: str) -> tuple[str | None, str]:
         """The folder that a name starts from, if that is in this repository, and the path from there."""

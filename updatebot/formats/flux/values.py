@@ -56,7 +56,7 @@ class ReleaseValues(LayeredValues):
             if path := self.files.find_file("", name.value):
                 layers.add_file(self.files, path)
             elif not is_true(self.release.get("spec", "chart", "spec", "ignoreMissingValuesFiles")):
-                layers.gap(f"{name.value}, which is not in the repository", name)
+                layers.missing_file(name)
 
     def _text_of(self, reference: Map, layers: Layers) -> Text | None:
         """What an entry of `valuesFrom` names. Where we cannot tell, `layers` gets a gap."""

@@ -54,7 +54,7 @@ class HelmfileValues(LayeredValues):
             else:
                 layers.add_file(loader.files, path)
         if not paths and str_at(self.release, "missingFileHandler") in ("", "Error"):
-            layers.gap(f"{name.value}, which is not in the repository", name)
+            layers.missing_file(name)
 
 
 @dataclass(frozen=True, eq=False)

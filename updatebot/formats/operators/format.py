@@ -13,14 +13,13 @@ from updatebot.formats.protocol import Format
 from updatebot.formats.references import named_chart
 from updatebot.kubernetes.resource import Cluster, Resource
 from updatebot.model.installations import Installation
-from updatebot.support.errors import Unreadable
 from updatebot.text.files import Files
 from updatebot.text.gotemplate.coverage import Coverage
 from updatebot.text.gotemplate.render import Renderer
 from updatebot.text.gotemplate.strings import trim_prefix
 from updatebot.text.gotemplate.values import Lenient
 from updatebot.text.nodes import Map, Node, is_true, maps_at, text_at
-from updatebot.text.traced import Text, readable, unknown
+from updatebot.text.traced import Text, readable
 
 _SHAPE_OF = {kind: shape for shape in SHAPES for kind in shape.kinds}
 
@@ -66,10 +65,7 @@ class _Entry:
         text = text_at(self._entry, *path.split("."))
         if not text or not self._shape.is_template or "{{" not in text.value:
             return text
-        try:
-            return Renderer(coverage=self.coverage).render(text, Lenient()).strip()
-        except Unreadable:
-            return unknown("a template with wrong syntax", text)
+        return Renderer(coverage=self.coverage).render_field(text, Lenient()).strip()
 
     def _chart(self) -> Text | None:
         chart, alias, url = map(self._field, (self._shape.chart, self._shape.alias, self._shape.repository))

@@ -52,6 +52,13 @@ class Renderer:
         """Raises `Unreadable` for wrong syntax, and for a template that passes a limit. `dot` stays as it is."""
         return self.render_in_place(source, copied_on_demand(dot) if _MAY_CHANGE_A_MAP.search(source.value) else dot)
 
+    def render_field(self, source: Text, dot: Value) -> Text:
+        """Like `render`, for one field of an object. If that is no valid template, it alone is unknown."""
+        try:
+            return self.render(source, dot)
+        except Unreadable:
+            return unknown("a template with wrong syntax", source)
+
     def render_in_place(self, source: Text, dot: Value) -> Text:
         """Like `render`, where what the template does to `dot` lasts, as among the templates of one chart."""
         if self._delimiters.left not in source.value:
