@@ -32,6 +32,17 @@ class Find(NamedTuple):
         return cls(use, None, Text(""), local_chart=folder, git_source=git_source)
 
 
+def version_and_digest(find: Find) -> tuple[Text | None, Text | None]:
+    """A digest may stand in the version's own field, as in `1.2.3@sha256:…`."""
+    if not find.version:
+        return None, find.digest
+    version = find.version.strip()
+    at = version.value.find("@sha256:")
+    if at > 0 and not find.digest:
+        return version.slice(0, at), version.slice(at + 1)
+    return version, find.digest
+
+
 def use_for(kind: str, chart: ChartRef, installation: Installation, chain: Iterable[Step]) -> Use:
     """A use whose version is read as Helm reads one for that chart."""
     has_tags = chart.package is not None and chart.package.source.has_tags

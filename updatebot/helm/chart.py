@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -92,11 +92,11 @@ class Chart:
         """All text that helm renders for it, subcharts included."""
         return "\n".join(self.text(path) for path in self.files if is_template(path))
 
-    def crd_files(self, values: Mapping[str, Any]) -> Iterator[str]:
+    def crd_files(self, values: Mapping[str, Any], but_not: Collection[str] = ()) -> Iterator[str]:
         """The text of what is in crds/, also of the subcharts that these values enable."""
         merged = coalesce(self.defaults, values)
         for key, subchart in self.subcharts.items():
-            if self.is_enabled(key, merged):
+            if self.is_enabled(key, merged) and key not in but_not:
                 own = merged.get(key)
                 yield from subchart.crd_files(own if isinstance(own, dict) else {})
         for path in self.files:

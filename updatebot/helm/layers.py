@@ -9,11 +9,12 @@ from collections.abc import Callable, Iterable, Iterator
 from updatebot.helm.set_syntax import assignments, path_parts
 from updatebot.model.places import FileLine, Span
 from updatebot.model.values import Doubt, Gap, Uncertain, Values
+from updatebot.stored.hashes import fingerprint
 from updatebot.support.data import KeyPath, with_value
 from updatebot.support.errors import Unreadable
 from updatebot.text.files import Files
 from updatebot.text.keys import spans_of
-from updatebot.text.nodes import Map, Node, map_at, map_scalars, merge, scalars, to_data
+from updatebot.text.nodes import Map, Node, map_at, map_scalars, merge, scalars, to_data, to_strings
 from updatebot.text.traced import UNKNOWN, Text, readable, unknown
 from updatebot.text.yaml import parse_rendered
 
@@ -43,14 +44,15 @@ class Layers:
                 values = with_value(values, gap.target, unknown(gap.what))
         return map_at(values)
 
-    def gap(self, what: str, at: Node = None, target: Text | None = None) -> None:
-        """`at` is what names the layer, and `target` the `--set` path of the one value that it gives.
+    def gap(self, what: str, at: Node = None, target: Text | None = None, *, content: Node = None) -> None:
+        """`at` names the layer, `target` is the `--set` path of the one value that it gives, and `content` its text.
 
         The words are hashed into markers, so rewording a gap has its pull requests reviewed once more.
         """
         parts = path_parts(target) if target and not target.unknown else []
         path = (part if isinstance(part, int) else str(part) for part in parts)
-        self._gaps.append(Gap(readable(what), _place_of(at), tuple(path)))
+        stamp = fingerprint(to_strings(at), to_strings(content))
+        self._gaps.append(Gap(readable(what), _place_of(at), tuple(path), stamp))
 
     def missing_file(self, name: Text) -> None:
         self.gap(f"{name.value}, which is not in the repository", name)
@@ -60,7 +62,7 @@ class Layers:
         self._gaps += gaps
 
     def unreadable(self, error: Unreadable) -> None:
-        self._gaps.append(Gap(readable(str(error)), FileLine(error.file, error.line)))
+        self._gaps.append(Gap(readable(str(error)), FileLine(error.file, error.line), fault=error.cause))
 
     def add(self, layer: Node, name: str = "values") -> None:
         if isinstance(layer, dict) and "sops" in layer:
@@ -193,10 +195,11 @@ def _without_unknown_keys(node: Node, path: KeyPath, doubts: list[Doubt]) -> Nod
         return [_without_unknown_keys(child, (*path, index), doubts) for index, child in enumerate(node)]
     if node is None:
         return None
-    if node.value.startswith(("ref+", "ENC[")):  # Filled in by vals or SOPS.
+    written = node.value
+    if written.startswith(("ref+", "ENC[")):  # Filled in by vals or SOPS.
         node = unknown("a secret", node)
     if any(run.guessed for run in node.runs):
         doubts.append(Doubt(path, Uncertain.GUESS, _place_of(node), node.unknown or ""))
     elif node.unknown:
-        doubts.append(Doubt(path, Uncertain.TEXT, _place_of(node), node.unknown))
+        doubts.append(Doubt(path, Uncertain.TEXT, _place_of(node), node.unknown, fingerprint(written)))
     return node

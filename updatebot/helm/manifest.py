@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -61,6 +61,13 @@ class Manifest:
     def less(self, other: Manifest) -> Manifest:
         """The documents that the other does not have, letter for letter."""
         return Manifest(each for each in self.documents if each not in other.documents)
+
+    def without_subcharts(self, names: Collection[str]) -> Manifest:
+        """By the comment with which helm heads each document."""
+        if not names:
+            return self
+        source = re.compile(rf"\s*# Source: [^/\n]+/charts/({'|'.join(map(re.escape, names))})/")
+        return Manifest(each for each in self.documents if not source.match(each.text))
 
     def holding(self, pattern: str) -> Manifest:
         """Those of them that can be read. One that cannot and that differs has stopped the review before."""

@@ -143,7 +143,7 @@ class Kustomizer:
             built = self.build(path)
             if not built:
                 continue
-            step = entry.step(f"deployed through {entry.value}").deploying()
+            step = entry.step(f"deployed through {entry.value}").including()
             count += len(built)
             if count > limits.RESOURCES:
                 raise entry.unreadable(f"it builds more than {limits.RESOURCES:,} objects")

@@ -107,7 +107,7 @@ class OwnCharts:
             self._files.report(Unreadable(chart.file, 1, cause))
             return
         self._seen.add(identity)
-        self._enter(_in_its_environment(release), parent, is_assumed=False)
+        self._enter(in_its_environment(release), parent, is_assumed=False)
 
     def _matters(self, folder: str) -> bool:
         files = self._files
@@ -224,7 +224,7 @@ class OwnCharts:
                     )
 
 
-def _in_its_environment(release: LocalRelease) -> LocalRelease:
+def in_its_environment(release: LocalRelease) -> LocalRelease:
     """The last values file may name it, as values-prod.yaml and envs/prod/values.yaml do."""
     installation = release.installation
     last = release.layers.files[-1] if release.layers.files else ""

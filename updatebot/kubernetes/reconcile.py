@@ -79,7 +79,7 @@ class Reconciler:
         resources = self._kustomizer.transform(
             settings | {"namespace": spec.get("targetNamespace")}, folder, self._kustomizer.build(folder)
         )
-        step = kustomization.origin.step(f"deployed by Kustomization {kustomization.name}").deploying()
+        step = kustomization.origin.step(f"deployed by Kustomization {kustomization.name}").including()
         needs = tuple(depends_on(kustomization))
         applier = Applier(kustomization.namespace, kustomization.name, needs, substitutes="postBuild" in spec)
         variables = partial(self._variable, kustomization)

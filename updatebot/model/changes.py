@@ -7,24 +7,25 @@ from typing import NamedTuple
 
 from updatebot.model.installations import Installation
 from updatebot.model.moves import Promotion
-from updatebot.model.packages import Package
+from updatebot.model.origins import Origin, VersionStep, step_between
 from updatebot.model.pins import Pin, UseKey
 from updatebot.model.places import FileLine
-from updatebot.model.values import Values
+from updatebot.model.values import NO_VALUES, Values
 from updatebot.versioning.protocol import Versioning
 from updatebot.versioning.version import Version
 
 
 class Side(NamedTuple):
-    version: Version
+    chart: Origin | None  # None before a release is added, and after it is removed.
     values: Values
+    defaults: Values = NO_VALUES  # The values.yaml of an own chart, which is ours too.
+    lock_fault: str = ""  # Why its lock file does not serve it.
 
 
 @dataclass(frozen=True)
 class Comparison:
     """An installation before and after. One stands for all the `environments` in which it is the same."""
 
-    package: Package
     kind: str  # The use's.
     versioning: Versioning
     installation: Installation
@@ -37,20 +38,41 @@ class Comparison:
     api_versions: tuple[str, ...] = ()
     accept: tuple[str, ...] = ()
     repair: bool = False
+    by_hand: bool = False  # Someone has made this change, so the values may differ in any way.
+    reviewed_apart: tuple[str, ...] = ()  # The dependencies of an own chart whose new version has its own comparison.
+
+    @property
+    def step(self) -> VersionStep | None:
+        return step_between(self.before.chart, self.after.chart, self.versioning)
+
+    @property
+    def keeps_its_chart(self) -> bool:
+        return self.before.chart == self.after.chart
 
 
 class Upgrade(NamedTuple):
-    """The comparisons that take one package from one version to another, and so need the same downloads."""
+    """The comparisons that have the same chart before, and the same one after, and so need the same downloads."""
 
-    package: Package
-    old: Version
-    new: Version
     comparisons: tuple[Comparison, ...]
     changelog: str | None = None  # As a rule names it.
 
     @property
-    def versioning(self) -> Versioning:
-        return self.comparisons[0].versioning
+    def old(self) -> Origin | None:
+        return self.comparisons[0].before.chart
+
+    @property
+    def new(self) -> Origin | None:
+        return self.comparisons[0].after.chart
+
+    @property
+    def step(self) -> VersionStep | None:
+        return self.comparisons[0].step
+
+    @property
+    def name(self) -> str:
+        """Of the chart."""
+        chart = self.new or self.old
+        return chart.name if chart else ""
 
 
 class Rewrite(NamedTuple):

@@ -17,6 +17,8 @@ _SET_VERSION = "; set `kubernetes_version` in the policy to have that checked."
 _STALE_CRDS = "Helm will not upgrade the CRDs in `crds/` ({names:code}); "
 _LOST = "We set {paths:code}, which the old chart used and the new one ignores."
 _FAILS = "The new chart fails to render with our values"
+_NOW_FAILS = "The chart fails to render with the new values"
+_NO_EFFECT = "{path:code} is added ({place:code}) and has no effect on the render."
 
 
 @unique
@@ -40,9 +42,17 @@ class FindingCode(Enum):
         "Whether your operator ships Flux {version:code}: it leaves out some releases.",
     )
 
+    RELEASE_ADDED = "release-added", "The release {name:code} is added."
+    RELEASE_REMOVED = "release-removed", "The release {name:code} is removed."
+    SOURCE_CHANGED = "source-changed", "The chart now comes from {new:code}, and came from {old:code}."
+    LOCK_STALE = "lock-stale", "The lock file no longer fits: {error}."
+    TOO_MANY_RELEASES = "budget-spent", "This is not rendered, as the change reaches more than {count} releases."
+    RELEASES_UNRENDERED = "budget-spent", "The rendered manifests. Split the change to have them compared."
+
+    CHART_UNFETCHABLE = "new-chart-missing", "The chart cannot be fetched, so this change is not rendered: {error}."
     OLD_CHART_MISSING = "old-chart-missing", "Values, CRDs and manifests against the old chart: {error}."
     NEW_CHART_UNFETCHABLE = "new-chart-missing", "The new chart cannot be fetched: {error}."
-    NEW_CHART_MISSING = "new-chart-missing", "Values, CRDs and manifests, without the new chart."
+    NEW_CHART_MISSING = "new-chart-missing", "Values, CRDs and manifests, without the chart."
     VERSIONS_UNREAD = "notes-unread", "The notes of some versions in between: only {count} were read."
     ARCHIVE_IN_REGISTRY = (
         "archive-in-registry",
@@ -78,6 +88,8 @@ class FindingCode(Enum):
         "{path:code} is set from outside ({place:code}), and the chart may do more with it than print it.",
     )
     VALUE_GUESSED = "value-unknown", "{path:code} depends on something that we cannot evaluate ({place:code})."
+    LAYER_EDITED = "change-unread", "What we cannot read changes, and the diff does not show that: {gap}."
+    UNKNOWN_EDITED = "change-unread", "{path:code} changes, and is set from outside, so the diff has only a stand-in."
     STAND_IN = "stand-in", "Stand-ins were tried for what is set from outside: {paths:code}."
     BUDGET_SPENT = "budget-spent", "Some of our values: the experiments have used up their {count} renders."
 
@@ -92,6 +104,9 @@ class FindingCode(Enum):
     VALUE_RETYPED = "value-type", "{path:code} is now {new}, and ours is {old}, which no longer renders as it did."
     VALUE_MISTYPED = "value-type", "{path:code} is now {new}, and ours is {old}. With another value, that would fail."
     VALUE_IDLE = "value-unused", "The new chart no longer has {paths:code}. That makes no difference to our render."
+    ADDED_IN_VAIN = "value-no-effect", _NO_EFFECT + " Is it misspelt, or in the wrong place?"
+    ADDED_MISTYPED = "value-no-effect", _NO_EFFECT + " Did you mean {meant:code}?"
+    ADDED_SWITCHED_OFF = "value-no-effect", _NO_EFFECT + " Another value, or the cluster, may have to switch it on."
     REPAIRED = "repaired", "A repair changes our {path:code}; see below."
     DEFAULT_FLIPPED = (
         "default-flipped",
@@ -107,13 +122,15 @@ class FindingCode(Enum):
     SECRET_DEFAULT_CHANGED = "default-changed", "The default of {path:code} changes."
     MORE_DEFAULTS_CHANGED = "default-changed", "{count} more defaults change."
     SCHEMA_UNUSABLE = "schema-unusable", "The values schema: {error}."
-    SCHEMA_REFUSES_VALUE = "schema-refuses", "The new values schema refuses {path:code}: {error}."
-    SCHEMA_REFUSES_VALUES = "schema-refuses", "The new values schema refuses our values: {error}."
+    SCHEMA_REFUSES_VALUE = "schema-refuses", "The values schema refuses {path:code}: {error}."
+    SCHEMA_REFUSES_VALUES = "schema-refuses", "The values schema refuses our values: {error}."
 
     NO_HELM = "no-helm", "The rendered manifests, as `helm` is not installed."
     HELM_FAILED = "render-unchecked", "The rendered manifests, as helm failed on the {side} chart:{error:block}"
     RENDER_FAILS = "render-fails", _FAILS + ":{error:block}"
     RENDER_FAILS_ON = "render-fails", _FAILS + ", and renders without {paths:code}:{error:block}"
+    VALUES_FAIL = "render-fails", _NOW_FAILS + ":{error:block}"
+    VALUES_FAIL_ON = "render-fails", _NOW_FAILS + ", and renders without {paths:code}:{error:block}"
     UPGRADE_FAILS = "upgrade-fails", "The new chart can be installed, but fails as an upgrade:{error:block}"
     UPGRADE_MAY_FAIL = (
         "upgrade-fails",

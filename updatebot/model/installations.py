@@ -50,3 +50,4 @@ class Installation:
     provides: tuple[str, ...] = ()  # The names by which others can wait for this one.
     needs: tuple[str, ...] = ()
     applied_by: tuple[FluxObject, ...] = ()
+    is_off: bool = False  # It is not installed in this environment. Its pin may still be kept up to date.

@@ -26,9 +26,13 @@ class Step(NamedTuple):
     line: int
     what: str
     deploys: bool = False  # This file brings the release to an environment, and does not just supply a value.
+    includes: bool = False  # It does so by listing the file or folder that has the release.
 
     def deploying(self) -> Step:
         return self._replace(deploys=True)
+
+    def including(self) -> Step:
+        return self._replace(deploys=True, includes=True)
 
 
 class Problem(NamedTuple):

@@ -13,6 +13,7 @@ LACKS_RENDER = "render"
 LACKS_OLD_CHART = "old chart"
 LACKS_NEW_CHART = "new chart"
 
+NOT_RENDERED = "Only Helm releases are rendered. Changes outside them, such as to plain manifests, are not."
 
 Verdict = Literal["breaks", "look", "clear"]
 RepairBox = Literal["", "empty", "ticked"]  # The checkbox that applies repairs, if there is one.

@@ -17,6 +17,8 @@ class Gap(NamedTuple):
     what: str
     where: FileLine | None = None
     target: KeyPath = ()  # The one value that it sets, if that is known.
+    stamp: str = ""  # It changes with what the repository has of the layer, such as its encrypted text.
+    fault: str = ""  # What is wrong at `where`, if that is why.
 
 
 class Uncertain(Enum):
@@ -32,6 +34,7 @@ class Doubt(NamedTuple):
     about: Uncertain
     where: FileLine | None = None
     cause: str = ""  # The unknown, if it has a name.
+    stamp: str = ""  # It changes with how the value is written, such as the address of a secret.
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,10 @@ from updatebot.model.repairs import Repair, repaired
 from updatebot.review.custom_resources import Installed, ResourceReport, by_kind, check_resources
 from updatebot.review.evidence import ChartOutput, Evidence, Rendering
 from updatebot.review.experiments import stand_ins
+from updatebot.review.experiments.added import WrittenKey, try_added
 from updatebot.review.experiments.diagnosis import Diagnosis, diagnose
+from updatebot.review.experiments.edits import as_edited
+from updatebot.review.experiments.refused import refused_values
 from updatebot.review.experiments.sources import sources_of
 from updatebot.review.experiments.stand_ins import Choice
 from updatebot.review.field_faults import FieldFault, type_faults
@@ -39,6 +42,7 @@ class Charts(NamedTuple):
     old: ChartRenderer
     new: ChartRenderer
     repository: RepositoryApis
+    effective: frozenset[WrittenKey] = frozenset()  # The added values that have shown an effect on an earlier one.
 
 
 @dataclass
@@ -55,7 +59,8 @@ def cases_of(comparison: Comparison, charts: Charts, renders: int, leads: Leads 
     examination = _Examination(comparison, charts, Budget(renders), leads)
     if not helm_path():
         return [examination.unrendered(Rendering(lacks_helm=True))]
-    choices = stand_ins.choices(comparison.after.values, [charts.old.names, charts.new.names])
+    values = comparison.after.values if comparison.after.chart else comparison.before.values
+    choices = stand_ins.choices(values, [charts.old.names, charts.new.names])
     return [examination.case(choice) for choice in choices]
 
 
@@ -76,10 +81,12 @@ class _Examination:
 
     def unrendered(self, rendering: Rendering, diagnosis: Diagnosis | None = None) -> Case:
         old, new = self._charts.old, self._charts.new
+        before, after = self._sides
         rendering = replace(
             rendering,
-            before=ChartOutput(packaged_crds=old.packaged_crds(self._comparison.before.values.data)),
-            after=ChartOutput(packaged_crds=new.packaged_crds(self._comparison.after.values.data)),
+            # Those in crds/ outlive their release.
+            before=ChartOutput(packaged_crds=old.packaged_crds(before.values.data) if after.chart else ()),
+            after=ChartOutput(packaged_crds=new.packaged_crds(after.values.data)),
             crd_schemas=new.manifests.schemas,
         )
         evidence = replace(self._charts.evidence, rendering=rendering, schema=self._schema.validation)
@@ -114,7 +121,7 @@ class _Examination:
         try:
             if isinstance(new, Rendered):
                 case.evidence = self._with_outputs(case.evidence, setting, old, new)
-            diagnose(diagnosis, setting.trial, before, after, search)
+            self._diagnose(diagnosis, setting.trial, before, after, search)
             after = repaired(after, search.proven) if isinstance(new, RenderFailure) else after
             if isinstance(new, RenderFailure) and (mended := setting.trial.new.render(after)):
                 case.evidence = self._with_outputs(case.evidence, setting, old, mended)
@@ -122,9 +129,25 @@ class _Examination:
             faults = [_with_sources(fault, setting.trial, after) for fault in case.evidence.faults]
             faults = [fault for fault in faults if fault.finding.made_from or not fault.only_if_ours]
             case.evidence = replace(case.evidence, faults=faults)
+            if self._comparison.by_hand and isinstance(new, Rendered):
+                self._try_added(diagnosis, setting.trial, after)
         except (BudgetSpent, HelmBroke) as error:
             diagnosis.interruption = error
         return replace(case, search=search)
+
+    def _diagnose(self, diagnosis: Diagnosis, trial: Trial, before: Data, after: Data, search: RepairSearch) -> None:
+        """Only another chart can lose a value, or have other defaults."""
+        comparison = self._comparison
+        if comparison.before.chart and comparison.after.chart and not comparison.keeps_its_chart:
+            before = as_edited(comparison, trial, before, after) if comparison.by_hand else before
+            diagnose(diagnosis, trial, before, after, search)
+        elif isinstance(failure := trial.new.attempt(after), RenderFailure):
+            diagnosis.refused = refused_values(trial, after, failure.reason)
+
+    def _try_added(self, diagnosis: Diagnosis, trial: Trial, after: Data) -> None:
+        for value in try_added(self._comparison, trial.new, after, self._charts.effective):
+            if value.has_effect or not diagnosis.ignored.get(value.path):  # A lost one is named already.
+                diagnosis.added.append(value)
 
     def _search(self, trial: Trial, values: Data, schema: ValuesSchema) -> RepairSearch:
         refused = [each.path for each in self._schema.violations if each.path and each.keyword in _ABOUT_THE_KEY]

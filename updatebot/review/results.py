@@ -9,6 +9,7 @@ from updatebot.model.changes import Comparison, Upgrade
 from updatebot.model.findings import Finding
 from updatebot.model.repairs import Prescription
 from updatebot.review.evidence import Evidence, Rendering
+from updatebot.review.experiments.added import AddedValue
 
 
 class Found(NamedTuple):
@@ -22,3 +23,4 @@ class Examined(NamedTuple):
     found: Sequence[Found]
     renderings: Sequence[tuple[Comparison, Rendering]]  # Those that succeeded.
     prescriptions: Sequence[Prescription] = ()
+    added: Sequence[tuple[Comparison, AddedValue]] = ()

@@ -8,8 +8,9 @@ from dataclasses import replace
 
 from updatebot.helm.manifest import Manifests
 from updatebot.model.apis import RepositoryApis
-from updatebot.model.changes import Change, Comparison, Side, Upgrade
+from updatebot.model.changes import Change, Comparison, Upgrade
 from updatebot.model.findings import Finding, FindingCode
+from updatebot.model.origins import PublishedChart
 from updatebot.model.packages import Listings
 from updatebot.model.repairs import Prescription, repaired_values
 from updatebot.net.cache import Cache
@@ -48,13 +49,23 @@ class Reviewer:
         self._repository_apis = repository_apis
 
     def is_security(self, change: Change) -> bool:
-        on_the_way = (details for upgrade in change.upgrades for details in self._downloads.between(upgrade).versions)
+        steps = (upgrade.step for upgrade in change.upgrades if upgrade.step)
+        on_the_way = (details for step in steps for details in self._downloads.between(step).versions)
         return any(map(is_security_update, on_the_way))
 
-    def examine(self, upgrade: Upgrade) -> Examined:
+    def examine(self, upgrade: Upgrade, most: int | None = None) -> Examined:
+        """The comparisons after the first `most` are only named."""
+        if most is not None and len(upgrade.comparisons) > most:
+            first = upgrade._replace(comparisons=upgrade.comparisons[:most])
+            examined = self.examine(first) if most else Examined(upgrade, Evidence(), [], [])
+            finding = Finding.of(FindingCode.TOO_MANY_RELEASES, "look", count=limits.CHANGED_RELEASES)
+            left_out = [Found(finding, each) for each in upgrade.comparisons[most:]]
+            unchecked = [Found(Finding(FindingCode.RELEASES_UNRENDERED, "unchecked"), each) for _, each in left_out]
+            return examined._replace(upgrade=upgrade, found=[*examined.found, *left_out, *unchecked])
         evidence = self._gather(upgrade)
         notes = "\n".join(note.text for note in evidence.notes.of_chart)
-        return self._examined(upgrade, evidence, Leads(notes))
+        # The author of an own chart knows where a value has gone.
+        return self._examined(upgrade, evidence, Leads(notes) if isinstance(upgrade.new, PublishedChart) else None)
 
     def examine_repaired(self, examined: Examined, applied: Sequence[Prescription]) -> Examined:
         """The same upgrade, with the values that these repairs leave."""
@@ -62,7 +73,7 @@ class Reviewer:
         comparisons, notices = [], []
         for old in examined.upgrade.comparisons:
             made = repairs.get(id(old), ())
-            new = replace(old, after=Side(old.after.version, repaired_values(old.after.values, made)))
+            new = replace(old, after=old.after._replace(values=repaired_values(old.after.values, made)))
             comparisons.append(new)
             notices += [Found(Finding.of(FindingCode.REPAIRED, "look", path=dotted(each.old)), new) for each in made]
         if not notices:
@@ -73,12 +84,17 @@ class Reviewer:
         return again._replace(found=[*notices, *again.found])
 
     def _gather(self, upgrade: Upgrade) -> Evidence:
-        if not upgrade.package.is_chart or upgrade.old.text == upgrade.new.text:
+        first, step = upgrade.comparisons[0], upgrade.step
+        is_no_chart = isinstance(upgrade.new, PublishedChart) and not upgrade.new.package.is_chart
+        if is_no_chart or (first.keeps_its_chart and not first.by_hand):
             return Evidence()
-        old = self._downloads.chart(upgrade, upgrade.old)
-        new = self._downloads.chart(upgrade, upgrade.new)
-        evidence = Evidence(old, new, between=self._downloads.between(upgrade).knowing(new.details))
-        return replace(evidence, notes=NoteSearch(upgrade, evidence, self._upstreams, self._lookups).run())
+        new = self._downloads.chart(upgrade.new, first.versioning)
+        old = new if first.keeps_its_chart else self._downloads.chart(upgrade.old, first.versioning)
+        if not step:
+            return Evidence(old, new)
+        evidence = Evidence(old, new, between=self._downloads.between(step).knowing(new.details))
+        notes = NoteSearch(step, evidence, self._upstreams, self._lookups).run(upgrade.changelog)
+        return replace(evidence, notes=notes)
 
     def _examined(self, upgrade: Upgrade, evidence: Evidence, leads: Leads | None) -> Examined:
         cases = self._cases(upgrade.comparisons, evidence, leads)
@@ -90,7 +106,8 @@ class Reviewer:
             for finding in check(case.comparison, case.evidence)
         ]
         renderings = [(case.comparison, case.evidence.rendering) for case in cases if case.evidence.rendering.succeeded]
-        return Examined(upgrade, evidence, found, renderings, list(_prescriptions(upgrade, cases)))
+        added = [(case.comparison, value) for case in cases for value in case.evidence.diagnosis.added]
+        return Examined(upgrade, evidence, found, renderings, list(_prescriptions(upgrade, cases)), added)
 
     def _cases(self, comparisons: Sequence[Comparison], evidence: Evidence, leads: Leads | None) -> list[Case]:
         old, new = evidence.old.chart, evidence.new.chart
@@ -100,12 +117,14 @@ class Reviewer:
             return [
                 Case(each, replace(evidence, schema=values_schema(each, evidence).validation)) for each in comparisons
             ]
-        manifests = Manifests()
-        renderers = ChartRenderer(old, manifests, self._cache), ChartRenderer(new, manifests, self._cache)
-        charts = Charts(evidence, *renderers, self._repository_apis())
+        manifests, left_out = Manifests(), comparisons[0].reviewed_apart
+        renderers = {chart: ChartRenderer(chart, manifests, self._cache, left_out) for chart in {old, new}}
+        charts = Charts(evidence, renderers[old], renderers[new], self._repository_apis())
         # The first gets a full budget, and the others start from the repairs that it has found.
         cases = cases_of(comparisons[0], charts, limits.RELEASE_RENDERS, leads)
         leads = leads._replace(known=[*leads.known, *cases[0].evidence.diagnosis.repairs]) if leads else None
+        effective = (value.key for case in cases for value in case.evidence.diagnosis.added if value.has_effect)
+        charts = charts._replace(effective=frozenset(effective))
         share = max(_LEAST_RENDERS, min(limits.RELEASE_RENDERS, limits.UPGRADE_RENDERS // len(comparisons)))
         with ThreadPoolExecutor(_RELEASES_AT_ONCE) as pool:
             for more in pool.map(lambda each: cases_of(each, charts, share, leads), comparisons[1:]):

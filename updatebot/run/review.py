@@ -1,4 +1,4 @@
-"""Review a change with its repairs; and `review`, for a folder's pending updates or the changes since a commit."""
+"""Review a change with its repairs; and `review`, for a folder's pending updates."""
 
 from __future__ import annotations
 
@@ -24,7 +24,6 @@ from updatebot.run.check import check_pins
 from updatebot.run.repairs import patches_for
 from updatebot.run.session import Session
 from updatebot.scan.apis import repository_apis
-from updatebot.scan.changes import changed_pins, changes_in
 from updatebot.scan.checkout import Checkout
 from updatebot.scan.comparisons import change_of
 from updatebot.support.once import Once
@@ -78,19 +77,7 @@ def review_pending(session: Session, checkout: Checkout, pins: Sequence[Pin]) ->
     checked = check_pins(session, checkout, pins)
     failures = dict.fromkeys(outcome.failure for outcome in checked.outcomes if outcome.failure)
     changes = [change_of(proposal, checkout.rules) for proposal in propose(checked.outcomes, checkout.rules, base="")]
-    return Reviewed(_described(Reviews(session, checkout, checked.listings), changes, Layout()), list(failures))
-
-
-def review_since(session: Session, checkout: Checkout, pins: Sequence[Pin], commit: str) -> Reviewed:
-    changed = changed_pins(checkout.scan(commit).pins, pins, checkout.rules)
-    packages = (package for each in changed for package in each.after.packages)
-    listings = session.lookups.list_versions(packages, session.progress)
-    found = list(changes_in(changed, listings, checkout.rules))
-    changes = [each for each in found if isinstance(each, Change)]
-    described = _described(Reviews(session, checkout, listings), changes, Layout(how_to_repair=""))
-    return Reviewed(described, [each for each in found if isinstance(each, Failure)])
-
-
-def _described(reviews: Reviews, changes: Sequence[Change], layout: Layout) -> list[tuple[str, Description]]:
+    reviews = Reviews(session, checkout, checked.listings)
     with ThreadPoolExecutor(REVIEWS_AT_ONCE) as pool:
-        return list(pool.map(lambda change: (change.title, reviews.review(change, layout)[0]), changes))
+        described = list(pool.map(lambda change: (change.title, reviews.review(change, Layout())[0]), changes))
+    return Reviewed(described, list(failures))

@@ -1,94 +1,132 @@
-"""The chart changes that someone has made between two scans."""
+"""What someone has changed, as the input of a review: one change for each chart."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
+from functools import cache, partial
 from typing import NamedTuple
 
 from updatebot.config.rules import Rules
-from updatebot.model.changes import Change, Rewrite, Upgrade
+from updatebot.helm.local_releases import DependencyValues
+from updatebot.model.changes import Change, Comparison, Rewrite, Side, Upgrade
+from updatebot.model.installations import Installation
+from updatebot.model.origins import PublishedChart, UnknownChart, step_between
 from updatebot.model.packages import Failure, Listings
-from updatebot.model.pins import Pin, Reach, Use
-from updatebot.scan.comparisons import ChangedUse, is_reviewed, upgrades_of
-from updatebot.versioning.published import PublishedVersions
-from updatebot.versioning.version import Version
+from updatebot.model.pins import Reach
+from updatebot.model.values import NO_VALUES, Gap
+from updatebot.scan.comparisons import ChangedUse, upgrade_of
+from updatebot.scan.differences import values_as_written
+from updatebot.scan.origins import origin_of
+from updatebot.scan.pairing import ReleasePair
+from updatebot.scan.releases import ChartFolder, Release, WantedChart
+from updatebot.versioning.version import level_of
+
+_NO_RELEASE = Side(None, NO_VALUES)
 
 
-class ChangedPin(NamedTuple):
-    """Each has only the uses that changed, in the same order."""
-
-    before: Pin
-    after: Pin
+class _Resolved(NamedTuple):
+    pair: ReleasePair
+    changed: ChangedUse
 
 
-def changed_pins(before: Sequence[Pin], after: Sequence[Pin], rules: Rules) -> list[ChangedPin]:
-    """Uses are matched, not pins, as a change may move a version into an overlay."""
-    earlier: dict[tuple[object, ...], list[Reach]] = defaultdict(list)
-    dependencies: dict[str, list[Reach]] = defaultdict(list)  # What deploys their umbrella may have changed too.
-    for pin in before:
-        if pin.version and not (pin.skip and pin.skip.uncertain):
-            for use in pin.uses:
-                earlier[use.identity].append(Reach(pin, use))
-                if use.parent:
-                    dependencies[pin.key].append(Reach(pin, use))
-    pairs: dict[tuple[Pin, Pin], list[tuple[Use, Use]]] = defaultdict(list)
-    reaches = (Reach(pin, use) for pin in after for use in pin.uses if use.package and not use.skip)
-    for new in (each for each in reaches if is_reviewed(each.use, rules)):
-        olds = earlier[new.use.identity] or [old for old in dependencies[new.pin.key] if old.use.chart == new.use.chart]
-        olds = [old for old in olds if old.pin.key == new.pin.key] or olds
-        if olds and all(_written(old) != _written(new) for old in olds):
-            pairs[olds[0].pin, new.pin].append((olds[0].use, new.use))
-    changed = []
-    for (old_pin, new_pin), uses in pairs.items():
-        old_uses, new_uses = zip(*uses, strict=True)
-        changed.append(ChangedPin(replace(old_pin, uses=old_uses), replace(new_pin, uses=new_uses)))
-    return changed
+def changes_in(pairs: Sequence[ReleasePair], listings: Listings, rules: Rules) -> list[Change]:
+    origin = cache(partial(origin_of, listings=listings))
+    apart = _reviewed_apart(pairs)
+
+    def side(release: Release | None) -> Side:
+        if not release:
+            return _NO_RELEASE
+        defaults = release.chart.defaults if isinstance(release.chart, ChartFolder) else NO_VALUES
+        lock_fault = next((each.lock_fault for each in release.wanted if each.lock_fault), "")
+        return Side(origin(release.chart), release.values, defaults, lock_fault)
+
+    by_chart: dict[str, list[_Resolved]] = defaultdict(list)
+    for pair in sorted(pairs, key=lambda pair: pair.latest.pin.span):
+        before, after, latest = side(pair.before), side(pair.after), pair.latest
+        if latest.assumed_for and not pair.before:  # It may well need a value that has no default.
+            gaps = (*after.values.gaps, Gap("whatever deploys this chart, as nothing here does"))
+            after = after._replace(values=replace(after.values, gaps=gaps))
+        step = step_between(before.chart, after.chart, latest.pin.versioning)
+        level, current = (level_of(step.old, step.new), step.old) if step else (None, None)
+        settings = rules.of(latest.pin, latest.use, level, current).settings
+        keys = apart.get(_umbrella_of(latest), ()) if pair.before and pair.after else ()
+        changed = ChangedUse(Reach(latest.pin, latest.use), before, after, settings, by_hand=True, reviewed_apart=keys)
+        by_chart[latest.use.chart].append(_Resolved(pair, changed))
+    return [_change(chart, found) for chart, found in by_chart.items()]
 
 
-def _written(reach: Reach) -> tuple[str, str]:
-    return reach.pin.version, reach.use.lock.version if reach.use.lock else ""
+def failures_in(pairs: Sequence[ReleasePair], listings: Listings) -> list[Failure]:
+    """The look-ups that failed, and the ranges that match nothing."""
+    failures = [listing for listing in listings.values() if isinstance(listing, Failure)]
+    for release in (side for pair in pairs for side in pair.sides if isinstance(side.chart, WantedChart)):
+        origin = origin_of(release.chart, listings)
+        if isinstance(origin, UnknownChart) and origin.is_missing:
+            failures.append(Failure(f"{release.pin.span.file}:{release.pin.span.line}: {origin.reason}"))
+    return list(dict.fromkeys(failures))
 
 
-def changes_in(pins: Sequence[ChangedPin], listings: Listings, rules: Rules) -> Iterator[Change | Failure]:
-    """One for each chart."""
-    by_chart: dict[str, list[tuple[Rewrite, Pin]]] = defaultdict(list)
-    for pin in pins:
-        rewrite = _rewrite(pin, listings[pin.after.packages[0]])
-        if isinstance(rewrite, Failure):
-            yield rewrite
-        else:
-            by_chart[pin.after.uses[0].chart].append((rewrite, pin.before))
-    for chart, found in by_chart.items():
-        rewrites = tuple(rewrite for rewrite, _ in found)
-        changed = [
-            ChangedUse(rewrite, before=old, after=new)
-            for rewrite, old_pin in found
-            for old, new in zip(old_pin.uses, rewrite.pin.uses, strict=True)
-        ]
-        title = f"{chart} to {', '.join(sorted({rewrite.new_text for rewrite in rewrites}))}"
-        yield Change(title, tuple(map(_as_it_is, upgrades_of(changed, rules))), rewrites)
+def _umbrella(folder: str, installation: Installation, name: str) -> Hashable:
+    return folder, name, installation.namespace, installation.environment, installation.instance
 
 
-def _as_it_is(upgrade: Upgrade) -> Upgrade:
-    """Nothing applies a repair to someone's own change, whatever the rules say."""
-    return upgrade._replace(comparisons=tuple(replace(each, repair=False) for each in upgrade.comparisons))
+def _umbrella_of(release: Release) -> Hashable:
+    installation = release.use.installation
+    name = "" if release.assumed_for else installation.name
+    return _umbrella(release.chart.folder, installation, name) if isinstance(release.chart, ChartFolder) else None
 
 
-def _rewrite(pin: ChangedPin, listing: tuple[str, ...] | Failure) -> Rewrite | Failure:
-    if isinstance(listing, Failure):
-        return listing
-    old, new = _resolved(pin.before, listing), _resolved(pin.after, listing)
-    if old and new:
-        return Rewrite(pin.after, old_text=pin.before.version, new_text=pin.after.version, old=old, new=new)
-    unresolved = pin.after if old else pin.before
-    return Failure(f"{pin.after.span.file}:{pin.after.span.line}: {unresolved.version} matches no published version")
+def _reviewed_apart(pairs: Sequence[ReleasePair]) -> dict[Hashable, tuple[str, ...]]:
+    """For each release of an own chart, the dependencies whose new version is reviewed as any other upgrade is."""
+    apart: dict[Hashable, tuple[str, ...]] = defaultdict(tuple)
+    for old, new in pairs:
+        if old and new and not new.use.dormant and old.use.identity == new.use.identity:
+            values = new.use.installation.values
+            if isinstance(values, DependencyValues):
+                parent = values.parent
+                apart[_umbrella(parent.folder, parent.installation, parent.installation.name)] += (values.key,)
+    return apart
 
 
-def _resolved(pin: Pin, listing: tuple[str, ...]) -> Version | None:
-    use = pin.uses[0]
-    if version := pin.written_version(use):
-        return version
-    wanted = pin.versioning.parse_range(pin.version)
-    return PublishedVersions(listing, use.version_field, as_range=True).resolve(wanted) if wanted else None
+def _change(chart: str, found: Sequence[_Resolved]) -> Change:
+    grouped: dict[Hashable, list[ChangedUse]] = defaultdict(list)
+    for _, each in found:
+        grouped[each.before.chart, each.after.chart, each.reviewed_apart].append(each)
+    upgrades = tuple(upgrade_of(changed, key=_sameness) for changed in grouped.values())
+    rewrites = tuple(_rewrites(found))
+    return Change(_title(chart, upgrades, rewrites), upgrades, rewrites)
+
+
+def _sameness(comparison: Comparison) -> Hashable:
+    """Equal for two that one review serves, though their values may be written in different files."""
+    sides = [(values_as_written(side.values), side.lock_fault) for side in (comparison.before, comparison.after)]
+    installation = comparison.installation
+    settings = comparison.kubernetes_version, comparison.api_versions, comparison.accept
+    release = installation.name, installation.namespace, installation.installer, installation.capabilities
+    return repr((sides, settings, release))
+
+
+def _rewrites(found: Sequence[_Resolved]) -> Iterator[Rewrite]:
+    """The pins whose text or lock has changed, each with the uses that this reaches."""
+    rewrites: dict[Hashable, Rewrite] = {}
+    for (old, new), changed in found:
+        was, now = changed.before.chart, changed.after.chart
+        if not (old and new and isinstance(was, PublishedChart) and isinstance(now, PublishedChart)):
+            continue
+        (old_wanted,), (new_wanted,) = old.wanted, new.wanted
+        is_rewritten = (old_wanted.version, old_wanted.locked) != (new_wanted.version, new_wanted.locked)
+        if is_rewritten and was.version and now.version:
+            texts = old_wanted.version or "*", new_wanted.version or "*"
+            blank = Rewrite(replace(new.pin, uses=()), *texts, was.version, now.version)
+            so_far = rewrites.get(key := (new.pin.span, texts, was, now), blank)
+            rewrites[key] = so_far._replace(pin=replace(so_far.pin, uses=(*so_far.pin.uses, new.use)))
+    yield from rewrites.values()
+
+
+def _title(chart: str, upgrades: Sequence[Upgrade], rewrites: Sequence[Rewrite]) -> str:
+    if rewrites:
+        return f"{chart} to {', '.join(sorted({rewrite.new_text for rewrite in rewrites}))}"
+    if not any(each.old for each in upgrades):
+        return f"Add {chart}"
+    return f"Change {chart}" if any(each.new for each in upgrades) else f"Remove {chart}"

@@ -15,7 +15,8 @@ from updatebot.config.unmatched import unmatched
 from updatebot.forges.merge_times import MergeTimes
 from updatebot.model.pins import Scan
 from updatebot.scan.ignored import with_ignored_skipped
-from updatebot.scan.scanner import scan
+from updatebot.scan.releases import ReleaseInventory
+from updatebot.scan.scanner import inventory, scan
 from updatebot.support.errors import ConfigError
 from updatebot.support.git import Git
 from updatebot.support.once import Once
@@ -71,6 +72,19 @@ class Checkout:
     def scan_of(self, tree: Tree) -> Scan:
         return with_ignored_skipped(scan(tree, self.rules.is_ignored, self._memo, self.rules.sources), self.rules)
 
+    def inventory(self) -> ReleaseInventory:
+        return self._once(
+            ReleaseInventory, lambda: inventory(self.tree, self.rules.is_ignored, self._memo, self.rules.sources)
+        )
+
+    def at(self, commit: str) -> Checkout:
+        """Another commit under the same rules. A file that both have is parsed once."""
+        if commit == self.commit:
+            return self
+        other = Checkout(self._tree_at(commit), self.rules, self.git, commit)
+        other._memo = self._memo
+        return other
+
     def _tree_at(self, revision: str) -> Tree:
         tree = CommitTree(self.git, revision)
         tree.name = self.tree.name
@@ -103,3 +117,8 @@ class Checkout:
         if code:
             raise ConfigError(f"git finds no commit that {reference!r} and HEAD share; fetch it, with its history")
         return found.decode().strip()
+
+    def differs_from(self, commit: str) -> bool:
+        """Whether this folder has any change since that commit, be it in a file that git does not know yet."""
+        changed = self.git.run("diff", "--name-only", "--no-ext-diff", "--no-renames", commit, "--", ".")
+        return bool(changed or self.git.run("ls-files", "--others", "--exclude-standard"))

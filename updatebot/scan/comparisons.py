@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from updatebot.config.rules import Rules
 from updatebot.model.changes import Change, Comparison, Rewrite, Side, Upgrade
 from updatebot.model.installations import Installation
 from updatebot.model.moves import Move
+from updatebot.model.origins import PublishedChart
 from updatebot.model.packages import Package
 from updatebot.model.pins import Pin, Reach, Use
 from updatebot.model.places import FileLine
@@ -22,9 +23,12 @@ from updatebot.versioning.version import level_of
 
 
 class ChangedUse(NamedTuple):
-    rewrite: Rewrite
-    before: Use
-    after: Use
+    reach: Reach
+    before: Side
+    after: Side
+    settings: Settings
+    by_hand: bool = False
+    reviewed_apart: tuple[str, ...] = ()
 
 
 def change_of(proposal: Proposal, rules: Rules) -> Change:
@@ -40,8 +44,13 @@ def change_of(proposal: Proposal, rules: Rules) -> Change:
 
 def change_by(moves: Sequence[Move], rules: Rules) -> Change:
     rewrites = tuple(_rewrite(move, rules) for move in moves)
-    changed = [ChangedUse(each, use, use) for each in rewrites for use in each.pin.uses]
-    return Change("", upgrades_of(changed, rules), rewrites)
+    grouped: dict[Hashable, list[ChangedUse]] = defaultdict(list)
+    for rewrite in rewrites:
+        for use in rewrite.pin.uses:
+            if use.package:
+                changed = _as_proposed(rewrite, use, use.package, rules)
+                grouped[changed.before.chart, changed.after.chart].append(changed)
+    return Change("", tuple(upgrade_of(each, key=comparison_hash) for each in grouped.values()), rewrites)
 
 
 def is_reviewed(use: Use, rules: Rules) -> bool:
@@ -73,55 +82,51 @@ def _rewrite(move: Move, rules: Rules) -> Rewrite:
     )
 
 
-def upgrades_of(changed: Sequence[ChangedUse], rules: Rules) -> tuple[Upgrade, ...]:
-    grouped: dict[tuple[Package, str, str], list[ChangedUse]] = defaultdict(list)
-    for each in changed:
-        if each.after.package:
-            grouped[each.after.package, each.rewrite.old.text, each.rewrite.new.text].append(each)
-    return tuple(_upgrade(package, uses, rules) for (package, _, _), uses in grouped.items())
+def _as_proposed(rewrite: Rewrite, use: Use, package: Package, rules: Rules) -> ChangedUse:
+    values = use.installation.values.read()
+    before, after = (Side(PublishedChart.at(package, version), values) for version in (rewrite.old, rewrite.new))
+    settings = rules.of(rewrite.pin, use, level_of(rewrite.old, rewrite.new), rewrite.old).settings
+    return ChangedUse(Reach(rewrite.pin, use), before, after, settings)
 
 
-def _upgrade(package: Package, changed: Sequence[ChangedUse], rules: Rules) -> Upgrade:
-    """Dormant uses are compared only where no other is."""
-    deployed = [each for each in changed if not each.after.dormant]
-    crowded = _crowded_environments([each.after.installation for each in deployed])
-    comparisons: dict[str, Comparison] = {}
+def upgrade_of(changed: Sequence[ChangedUse], key: Callable[[Comparison], Hashable]) -> Upgrade:
+    """They all have the same two charts. Those with one `key` share a comparison.
+
+    Dormant uses are compared only where no other is.
+    """
+    deployed = [each for each in changed if not each.reach.use.dormant]
+    crowded = _crowded_environments([each.reach.use.installation for each in deployed])
+    comparisons: dict[Hashable, Comparison] = {}
     for each in deployed or changed:
-        comparison = _comparison(package, each, rules)
-        key = comparison_hash(comparison)
-        same = comparisons.get(key, comparison)
-        installation = each.after.installation
+        comparison = _comparison(each)
+        sameness = key(comparison)
+        same = comparisons.get(sameness, comparison)
+        installation = comparison.installation
         is_named = installation.instance and installation.environment in crowded
         names = {*same.environments, installation.instance if is_named else installation.environment}
-        uses = (*same.uses, Reach(each.rewrite.pin, each.after).key)
-        comparisons[key] = replace(same, environments=tuple(sorted(names - {""})), uses=uses)
-    changelogs = (_settings(each, rules).changelog for each in changed)
-    rewrite = changed[0].rewrite
-    return Upgrade(package, rewrite.old, rewrite.new, tuple(comparisons.values()), next(filter(None, changelogs), None))
+        uses = (*same.uses, each.reach.key)
+        comparisons[sameness] = replace(same, environments=tuple(sorted(names - {""})), uses=uses)
+    changelogs = (each.settings.changelog for each in changed)
+    return Upgrade(tuple(comparisons.values()), next(filter(None, changelogs), None))
 
 
-def _comparison(package: Package, changed: ChangedUse, rules: Rules) -> Comparison:
-    values = changed.after.installation.values.read()
-    old_values = values if changed.before is changed.after else changed.before.installation.values.read()
-    settings = _settings(changed, rules)
+def _comparison(changed: ChangedUse) -> Comparison:
+    """Nothing applies a repair to someone's own change, whatever the rules say."""
+    (pin, use), settings = changed.reach, changed.settings
     return Comparison(
-        package,
-        changed.after.kind,
-        changed.rewrite.pin.versioning,
-        changed.after.installation,
-        before=Side(changed.rewrite.old, old_values),
-        after=Side(changed.rewrite.new, values),
-        place=next((FileLine(step.file, step.line) for step in changed.after.chain), None),
+        use.kind,
+        pin.versioning,
+        use.installation,
+        before=changed.before,
+        after=changed.after,
+        place=next((FileLine(step.file, step.line) for step in use.chain), None),
         kubernetes_version=settings.kubernetes_version,
         api_versions=settings.api_versions or (),
         accept=settings.accept or (),
-        repair=bool(settings.repair),
+        repair=bool(settings.repair) and not changed.by_hand,
+        by_hand=changed.by_hand,
+        reviewed_apart=changed.reviewed_apart,
     )
-
-
-def _settings(changed: ChangedUse, rules: Rules) -> Settings:
-    rewrite = changed.rewrite
-    return rules.of(rewrite.pin, changed.after, level_of(rewrite.old, rewrite.new), rewrite.old).settings
 
 
 def _crowded_environments(installations: Sequence[Installation]) -> set[str]:

@@ -8,7 +8,7 @@ from collections.abc import Set
 from dataclasses import replace
 from typing import NamedTuple
 
-from updatebot.formats.finds import Find
+from updatebot.formats.finds import Find, version_and_digest
 from updatebot.formats.table import FORMATS
 from updatebot.model.pins import TERRAFORM, Pin, Use
 from updatebot.model.places import Span, Step
@@ -88,7 +88,7 @@ def _opt_outs(file: File, lines: Set[int]) -> dict[int, Skip]:
 
 
 def _locate(find: Find) -> _Located | None:
-    version, digest = _version_and_digest(find)
+    version, digest = version_and_digest(find)
     span, prefix = _span_and_prefix(version)
     skip = find.use.skip or _fault(find.use, version, span, digest)
     if not span and not find.use.dormant:
@@ -108,17 +108,6 @@ def _locate(find: Find) -> _Located | None:
         digest=digest.span() if digest else None,
         is_fallback=find.is_fallback,
     )
-
-
-def _version_and_digest(find: Find) -> tuple[Text | None, Text | None]:
-    """A digest may stand in the version's own field, as in `1.2.3@sha256:…`."""
-    if not find.version:
-        return None, find.digest
-    version = find.version.strip()
-    at = version.value.find("@sha256:")
-    if at > 0 and not find.digest:
-        return version.slice(0, at), version.slice(at + 1)
-    return version, find.digest
 
 
 def _span_and_prefix(version: Text | None) -> tuple[Span | None, str]:

@@ -17,6 +17,7 @@ from updatebot.kubernetes.terraform_templates import TEMPLATE_WORD
 from updatebot.model.pins import Scan
 from updatebot.scan.lookalikes import LOOKALIKE_WORDS, lookalikes
 from updatebot.scan.pins import assemble, with_lookalikes
+from updatebot.scan.releases import ReleaseInventory, releases_among
 from updatebot.text.files import Files, Memo
 from updatebot.text.tree import Tree
 
@@ -33,9 +34,21 @@ def scan(
 ) -> Scan:
     """Scans that share a `memo` read and parse only the files in which their trees differ."""
     files = Files(tree, ignored, memo or Memo(), _WORDS, sources or {})
-    pins = assemble(_finds(files), files)
+    return _scan(files, _finds(files))
+
+
+def inventory(tree: Tree, ignored: Callable[[str], bool], memo: Memo, sources: Mapping[str, str]) -> ReleaseInventory:
+    """A scan, and the releases too."""
+    files = Files(tree, ignored, memo, _WORDS, sources)
+    finds = _finds(files)
+    scanned = _scan(files, finds)
+    return ReleaseInventory(files, scanned, releases_among(finds, scanned.pins, files))
+
+
+def _scan(files: Files, finds: list[Find]) -> Scan:
+    pins = assemble(finds, files)
     pins = with_lookalikes(pins, list(lookalikes(files, pins)), files)
-    return Scan(pins, tuple(sorted(problem for problem in files.problems if not ignored(problem.file))))
+    return Scan(pins, tuple(sorted(problem for problem in files.problems if not files.ignored(problem.file))))
 
 
 def _finds(files: Files) -> list[Find]:

@@ -6,8 +6,9 @@ import hashlib
 import json
 from collections.abc import Sequence
 
-from updatebot.model.changes import Change, Comparison
+from updatebot.model.changes import Change, Comparison, Upgrade
 from updatebot.model.moves import Move, Promotion
+from updatebot.model.origins import PublishedChart
 from updatebot.model.pins import Pin
 from updatebot.model.proposals import Proposal
 from updatebot.model.repairs import Prescription
@@ -64,10 +65,7 @@ def approval_id(pin: Pin, version: str) -> str:
 
 def inputs_hash(change: Change) -> str:
     """It changes when the description would, and needs no download."""
-    upgrades = [
-        [each.package.address, each.old.text, each.new.text, each.changelog, list(map(_compared, each.comparisons))]
-        for each in change.upgrades
-    ]
+    upgrades = list(map(_proposed, change.upgrades))
     places = [[each.pin.key, each.new_text, each.reverted, _appliers(each.pin)] for each in change.rewrites]
     promotions = dict.fromkeys(promotion for each in change.rewrites for promotion in each.promotions)
     return fingerprint(
@@ -79,6 +77,13 @@ def inputs_hash(change: Change) -> str:
         *map(_promoted, promotions),
         *change.raised_parents,
     )
+
+
+def _proposed(upgrade: Upgrade) -> list[object]:
+    old, new = upgrade.old, upgrade.new
+    assert isinstance(old, PublishedChart) and isinstance(new, PublishedChart), "we propose only published versions"
+    comparisons = list(map(_compared, upgrade.comparisons))
+    return [new.package.address, old.spelling, new.spelling, upgrade.changelog, comparisons]
 
 
 def comparison_hash(comparison: Comparison) -> str:

@@ -102,20 +102,26 @@ def explanation_json(outcome: Outcome, rules: Sequence[AppliedRule]) -> JsonObje
 
 
 def review_json(
-    reviews: Sequence[tuple[str, Description]], errors: Sequence[str], problems: Sequence[Problem]
+    reviews: Sequence[tuple[str, Description]], errors: Sequence[str], problems: Sequence[Problem], note: str
 ) -> JsonObject:
-    """`reviews` come with their titles."""
+    """`reviews` come with their titles. `note` ends each description, as one may be shown alone."""
     rows = [
         {
             "title": title,
             "verdict": review.verdict,
             "complete": review.complete,
-            "description": review.body,
+            "description": f"{review.body}\n\n{note}" if note else review.body,
             "findings": [_finding(each) for each in review.findings],
         }
         for title, review in reviews
     ]
-    return {"schema": JSON_SCHEMA, "reviews": rows, "errors": errors, "problems": _problems(problems)}
+    return {
+        "schema": JSON_SCHEMA,
+        "reviews": rows,
+        "errors": errors,
+        "problems": _problems(problems),
+        "note": note or None,
+    }
 
 
 def _finding(finding: Reported) -> JsonObject:

@@ -41,9 +41,9 @@ def write_archive(files: Mapping[str, bytes]) -> bytes:
     import tarfile
 
     packed = io.BytesIO()
-    with tarfile.open(fileobj=packed, mode="w:gz", compresslevel=1) as archive:
+    with tarfile.open(fileobj=packed, mode="w") as archive:
         for path, content in files.items():
             member = tarfile.TarInfo(path)
             member.size = len(content)
             archive.addfile(member, io.BytesIO(content))
-    return packed.getvalue()
+    return gzip.compress(packed.getvalue(), 1, mtime=0)  # With no time in it, as renders are cached by its digest.

@@ -35,6 +35,7 @@ from updatebot.text.nodes import (
     str_at,
     text_at,
     texts_at,
+    typed,
 )
 from updatebot.text.traced import Text, origins, readable
 from updatebot.text.yaml import first_map
@@ -87,6 +88,7 @@ class _Releases:
             capabilities=capabilities_in(self._state.settings, release),
             provides=(f"{scope} {namespace}/{name.value}",),
             needs=tuple(f"{scope} {_needed(need.value, namespace)}" for need in texts_at(release, "needs")),
+            is_off=self._is_off(release, context),
         )
 
         found = itertools.chain(
@@ -97,6 +99,18 @@ class _Releases:
         is_off = str_at(release, "installed") == "false"
         for find in found:
             yield dormant(find) if is_off and (find.version or find.local_chart is not None) else find
+
+    def _is_off(self, release: Map, context: Lenient) -> bool:
+        """By `installed`, or by the value that its `condition` names."""
+        condition = str_at(release, "condition")
+        switches = (
+            self._state.loader.expand(text_at(release, "installedTemplate"), self._state, context),
+            text_at(release, "installed"),
+        )
+        if any(each and typed(each.strip(), old_booleans=True) is False for each in switches):
+            return True
+        switch = text_at(context["Values"], *condition.split(".")) if condition else None
+        return switch is not None and typed(switch) is False
 
     def _find(self, installation: Installation, name: Text, chart: Text | None, version: Text | None) -> Find:
         assert chart

@@ -42,7 +42,7 @@ class HelmfileState:
     releases: tuple[Map, ...] = ()
     replaced: tuple[Map, ...] = ()  # Releases of an earlier part, which a later list has replaced.
     helmfiles: tuple[Node, ...] = ()
-    gaps: tuple[str, ...] = ()
+    secrets: tuple[Node, ...] = ()  # The entries of the environment's.
     merge_strategy: str = ""
 
     @property
@@ -151,7 +151,7 @@ class Loader:
             for path in self.find(state.folder, name.value) or self.find(state.folder, f"{name.value}/*.y*ml*"):
                 if path not in self._stack:
                     # helmfile adds repositories to Helm's settings, so a nested file can use its parent's.
-                    chain = (name.step("deployed through helmfiles").deploying(), *state.chain)
+                    chain = (name.step("deployed through helmfiles").including(), *state.chain)
                     overrides = given.environment_values  # Those that this one was given stop here.
                     if any(each.value == "environments" for each in texts_at(entry, "inherits")):
                         overrides = merge(state.context()["Values"], overrides)
@@ -220,7 +220,6 @@ class Loader:
         environment = map_at(environments, self.environment)
         state = self._add_values(list_at(document, "values"), state, HelmfileState.with_defaults)
         state = self._add_environment(environment, state)
-        secrets = ("the environment's secrets",) if list_at(environment, "secrets") else ()
         repositories = {str_at(entry, "name"): entry for entry in maps_at(document, "repositories")}
         settings: Map = {key: document[key] for key in _SETTINGS if key in document}
         return replace(
@@ -229,7 +228,7 @@ class Loader:
             repositories=state.repositories | repositories,
             settings=merge(state.settings, settings),
             helmfiles=(*state.helmfiles, *list_at(document, "helmfiles")),
-            gaps=(*state.gaps, *secrets),
+            secrets=(*state.secrets, *list_at(environment, "secrets")),
         )
 
     def _add_environment(self, environment: Map, state: HelmfileState) -> HelmfileState:

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 from dataclasses import dataclass
 from functools import partial
 
 from updatebot.formats.helmfile.state import HelmfileState
 from updatebot.helm import set_syntax
 from updatebot.helm.layers import LayeredValues, Layers
+from updatebot.support.errors import Unreadable
 from updatebot.text.gotemplate.values import Lenient
-from updatebot.text.nodes import Map, Node, list_at, map_scalars, maps_at, str_at, text_at
+from updatebot.text.nodes import Map, Node, list_at, map_scalars, maps_at, str_at, text_at, texts_at
 from updatebot.text.traced import Text, unknown
 
 _NOT_FOLLOWED = ("secrets", "jsonPatches", "strategicMergePatches", "transformers", "postRenderer")
@@ -29,9 +31,18 @@ class HelmfileValues(LayeredValues):
         _set(layers, self.release.get("setString"), typed=False)
         for key in _NOT_FOLLOWED:
             if self.release.get(key):
-                layers.gap(f"the release's {key}", self.release[key])
-        for gap in self.state.gaps:
-            layers.gap(gap)
+                layers.gap(f"the release's {key}", self.release[key], content=self._contents(self.release[key]))
+        if secrets := list(self.state.secrets):
+            layers.gap("the environment's secrets", content=self._contents(secrets))
+
+    def _contents(self, entries: Node) -> list[Node]:
+        """Of the files that these name."""
+        loader = self.state.loader
+        names = filter(None, map(self.expand, texts_at(entries)))
+        paths = (path for name in names for path in loader.find(self.state.folder, name.value))
+        with contextlib.suppress(Unreadable):
+            return [loader.files.text(path) for path in paths]
+        return []
 
     def _expanded(self, key: str) -> Node:
         return map_scalars(self.release.get(key), self.expand)

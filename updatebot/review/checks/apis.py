@@ -20,6 +20,8 @@ def check(comparison: Comparison, evidence: Evidence) -> Iterator[Finding]:
         return
     before = _unserved(evidence.rendering.before.manifest, cluster)
     for owner, api in _unserved(evidence.rendering.after.manifest, cluster).items():
+        if comparison.keeps_its_chart and before.get(owner) == api:
+            continue
         # If the old chart has it too, the cluster may be older than we are told.
         severity: Severity = "look" if before.get(owner) == api else "breaks"
         yield Finding.of(FindingCode.API_NOT_SERVED, severity, name=str(owner), api=api, cluster=cluster)

@@ -10,6 +10,6 @@ from updatebot.review.evidence import Evidence
 
 
 def check(comparison: Comparison, evidence: Evidence) -> Iterator[Finding]:
-    url = evidence.new.details.archive_url if evidence.new.details else ""
+    url = evidence.new.details.archive_url if evidence.new.details and not comparison.keeps_its_chart else ""
     if url.startswith("oci://") and not comparison.installation.installer.follows_index_to_oci:
         yield Finding.of(FindingCode.ARCHIVE_IN_REGISTRY, "breaks", url=url)

@@ -17,7 +17,7 @@ Crds = Mapping[str, Any]  # By name.
 
 
 def check(comparison: Comparison, evidence: Evidence) -> Iterator[Finding]:
-    if not evidence.old.chart or not evidence.new.chart:
+    if not evidence.old.chart or not evidence.new.chart or not comparison.before.chart:  # An install makes them all.
         return
     rendering, installer = evidence.rendering, comparison.installation.installer
     before, after = crds_of(rendering.before), crds_of(rendering.after)

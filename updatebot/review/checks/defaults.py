@@ -11,7 +11,7 @@ from updatebot.model.findings import Finding, FindingCode
 from updatebot.review.evidence import Evidence
 from updatebot.review.experiments.flips import overrides
 from updatebot.review.secrets import Masks, is_secret_path
-from updatebot.support.data import dotted, has_path, keys_of, value_at
+from updatebot.support.data import KeyPath, dotted, has_path, keys_of, value_at
 
 _MAX_DEFAULTS = 30
 _EMPTY = {"null", '""', "{}", "[]"}  # A change from one of these to another says nothing.
@@ -30,6 +30,7 @@ def check(comparison: Comparison, evidence: Evidence) -> Iterator[Finding]:
         and value_at(old, path) != value_at(new, path)
         and {_shown(value_at(each, path)) for each in (old, new)} - _EMPTY
         and not overrides(comparison.after.values.data, path)
+        and is_the_publishers(path, comparison)
         and path not in flipped
     ]
     for path in changed[:_MAX_DEFAULTS]:
@@ -40,6 +41,11 @@ def check(comparison: Comparison, evidence: Evidence) -> Iterator[Finding]:
             yield Finding.of(FindingCode.DEFAULT_CHANGED, "info", path=dotted(path), old=before, new=after)
     if len(changed) > _MAX_DEFAULTS:
         yield Finding.of(FindingCode.MORE_DEFAULTS_CHANGED, "info", count=len(changed) - _MAX_DEFAULTS)
+
+
+def is_the_publishers(path: KeyPath, comparison: Comparison) -> bool:
+    """Whether its default is news here. In an own chart's values.yaml, it is the very change that someone has made."""
+    return not overrides(comparison.after.defaults.data, path) and path[0] not in comparison.reviewed_apart
 
 
 def _shown(value: Any) -> str:

@@ -13,6 +13,10 @@ from updatebot.support.errors import BadArchive
 
 
 def check(comparison: Comparison, evidence: Evidence) -> Iterator[Finding]:
+    if comparison.keeps_its_chart and (error := evidence.new.error):
+        yield Finding.of(FindingCode.CHART_UNFETCHABLE, "look", error=str(error))
+        yield Finding(FindingCode.NEW_CHART_MISSING, "unchecked", lacks=LACKS_NEW_CHART, transient=error.transient)
+        return
     if error := evidence.old.error:
         finding = Finding.of(FindingCode.OLD_CHART_MISSING, "unchecked", error=str(error))
         yield replace(finding, lacks=LACKS_OLD_CHART, transient=error.transient)

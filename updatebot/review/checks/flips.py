@@ -8,12 +8,15 @@ from collections.abc import Iterator
 
 from updatebot.model.changes import Comparison
 from updatebot.model.findings import Finding, FindingCode
+from updatebot.review.checks.defaults import is_the_publishers
 from updatebot.review.evidence import Evidence
 from updatebot.support.data import KeyPath, dotted
 
 
 def check(comparison: Comparison, evidence: Evidence) -> Iterator[Finding]:
     for path, now, is_new, objects in evidence.diagnosis.flips:
+        if not is_the_publishers(path, comparison):
+            continue
         yield Finding.of(
             FindingCode.DEFAULT_ADDED if is_new else FindingCode.DEFAULT_FLIPPED,
             "look",

@@ -12,10 +12,12 @@ from updatebot.versioning.version import level_of
 
 
 def check(comparison: Comparison, evidence: Evidence) -> Iterator[Finding]:
-    old, new = comparison.before.version, comparison.after.version
-    if comparison.package.type is not PackageType.FLUX or new < old:
+    if not comparison.step:
+        return
+    package, _, old, new = comparison.step
+    if package.type is not PackageType.FLUX or new < old:
         return
     if level_of(old, new) != "patch":
         yield Finding.of(FindingCode.OPERATOR_FIRST, "look", line=f"{new.major}.{new.minor}")
-    if not comparison.package.source.lists_only_installable:
+    if not package.source.lists_only_installable:
         yield Finding.of(FindingCode.OPERATOR_MAY_LACK_IT, "unchecked", version=new)

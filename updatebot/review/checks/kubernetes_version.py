@@ -14,12 +14,12 @@ from updatebot.review.rendering.cluster import kubernetes_version_of
 def check(comparison: Comparison, evidence: Evidence) -> Iterator[Finding]:
     old, new = evidence.old.field("kubeVersion"), evidence.new.field("kubeVersion")
     cluster = kubernetes_version_of(comparison)
-    if not new:
+    if not new or comparison.keeps_its_chart:
         return
     if cluster and not admits_kubernetes(new, cluster):
         yield Finding.of(FindingCode.KUBERNETES_UNSUPPORTED, "breaks", new=new, cluster=cluster)
     elif new != old:
-        yield _checked_change(old, new) if cluster else _unchecked_change(old, new)
+        yield _checked_change(old, new) if cluster or not comparison.before.chart else _unchecked_change(old, new)
 
 
 def _checked_change(old: str, new: str) -> Finding:

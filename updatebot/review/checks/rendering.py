@@ -47,11 +47,13 @@ def _refusal(comparison: Comparison, evidence: Evidence, error: str) -> Finding:
     diagnosis = evidence.diagnosis
     if not diagnosis.refused:
         may_be_unread = comparison.after.values.may_have_more_keys or bool(diagnosis.steering)
-        return Finding.of(FindingCode.RENDER_FAILS, "look" if may_be_unread else "breaks", error=error)
+        code = FindingCode.VALUES_FAIL if comparison.keeps_its_chart else FindingCode.RENDER_FAILS
+        return Finding.of(code, "look" if may_be_unread else "breaks", error=error)
     is_a_stand_in = all(path in diagnosis.steering for path in diagnosis.refused)
     may_be_missing = comparison.after.values.may_have_more_keys and not diagnosis.repairs
     severity: Severity = "look" if is_a_stand_in or may_be_missing else "breaks"
-    return Finding.of(FindingCode.RENDER_FAILS_ON, severity, paths=tuple(map(dotted, diagnosis.refused)), error=error)
+    code = FindingCode.VALUES_FAIL_ON if comparison.keeps_its_chart else FindingCode.RENDER_FAILS_ON
+    return Finding.of(code, severity, paths=tuple(map(dotted, diagnosis.refused)), error=error)
 
 
 def _unchecked(side: str, failure: RenderFailure) -> Finding:

@@ -11,8 +11,10 @@ from updatebot.versioning.version import is_below
 
 
 def check(comparison: Comparison, evidence: Evidence) -> Iterator[Finding]:
-    old, new = comparison.before.version, comparison.after.version
+    if not comparison.step:
+        return
+    package, versioning, old, new = comparison.step
     if is_below(new, old):
         yield Finding(FindingCode.DOWNGRADE, "look")
-    elif comparison.package.is_chart and comparison.versioning.risk(old, new) == "major":
+    elif package.is_chart and versioning.risk(old, new) == "major":
         yield Finding(FindingCode.MAJOR if new.major else FindingCode.MAJOR_BELOW_ONE, "look")

@@ -12,7 +12,7 @@ from updatebot.review.evidence import Evidence
 
 
 def check(comparison: Comparison, evidence: Evidence) -> Iterator[Finding]:
-    if evidence.old.chart and evidence.new.chart:
+    if evidence.old.chart and evidence.new.chart and comparison.before.chart and comparison.after.chart:
         yield from changed_parts("subchart", _versions(evidence.old.chart), _versions(evidence.new.chart))
 
 

@@ -20,11 +20,13 @@ from updatebot.review.checks import (
     kubernetes_version,
     notes,
     objects,
+    release,
     rendering,
     schema,
     security,
     step,
     subcharts,
+    unread_edits,
     unread_values,
     values,
 )
@@ -35,6 +37,7 @@ Check = Callable[[Comparison, Evidence], Iterable[Finding]]
 # Each round goes through all of an upgrade's comparisons before the next begins.
 CHECK_ROUNDS: tuple[tuple[Check, ...], ...] = (
     (
+        release.check,
         step.check,
         flux_operator.check,
         downloads.check,
@@ -46,6 +49,7 @@ CHECK_ROUNDS: tuple[tuple[Check, ...], ...] = (
     (
         images.check,
         subcharts.check,
+        unread_edits.check,
         unread_values.check,
         rendering.check,
         schema.check,

@@ -25,7 +25,7 @@ def check(comparison: Comparison, evidence: Evidence) -> Iterator[Finding]:
     for gap in values.gaps:
         if not gap.target:
             yield Finding.of(FindingCode.VALUES_UNREAD, "unchecked", gap=gap.what, place=place(gap.where))
-    for path, about, where, _ in values.doubts:
+    for path, about, where, *_ in values.doubts:
         if about is Uncertain.KEYS:
             keys = f"keys in {dotted(path) or 'the values'}, set by a template"
             yield Finding.of(FindingCode.VALUES_UNREAD, "unchecked", gap=keys, place=place(where))

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from updatebot.helm.template import RenderFailure
 from updatebot.model.repairs import Repair, repaired
+from updatebot.review.experiments.added import AddedValue
 from updatebot.review.experiments.contrast import ignores, is_unnamed_now
 from updatebot.review.experiments.flips import Flip, flips
 from updatebot.review.experiments.halving import narrow
@@ -28,6 +29,7 @@ class Diagnosis:
     retyped: list[Retyped] = field(default_factory=list)
     flips: list[Flip] = field(default_factory=list)
     steering: list[KeyPath] = field(default_factory=list)
+    added: list[AddedValue] = field(default_factory=list)  # By a person's change.
     repairs: Sequence[Repair] = ()
     ambiguous: Sequence[KeyPath] = ()  # More than one repair passed for each.
     interruption: BudgetSpent | HelmBroke | None = None

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from updatebot.forges.upstream import TaggedRelease, Upstream
 from updatebot.helm.chart import Chart
-from updatebot.model.changes import Upgrade
+from updatebot.model.origins import VersionStep
 from updatebot.model.packages import VersionDetails
 from updatebot.review.evidence import Evidence
 from updatebot.review.notes import artifacthub
@@ -38,24 +38,25 @@ _MAX_SINGLE_FETCHES = 30
 
 
 class NoteSearch:
-    def __init__(self, upgrade: Upgrade, evidence: Evidence, upstreams: QuotableUpstreams, lookups: Lookups) -> None:
-        self._upgrade, self._upstreams, self._lookups = upgrade, upstreams, lookups
-        self._name = upgrade.package.name
+    def __init__(self, step: VersionStep, evidence: Evidence, upstreams: QuotableUpstreams, lookups: Lookups) -> None:
+        self._package, self._upstreams, self._lookups = step.package, upstreams, lookups
+        self._name = step.package.name
         self._chart = evidence.new.chart
-        self._new = evidence.new.details or VersionDetails(upgrade.new.text)
+        self._new = evidence.new.details or VersionDetails(step.new.text)
         self._between = evidence.between.versions
-        self._own = NoteRange(upgrade.old.text, upgrade.new.text, (details.version for details in self._between))
+        self._own = NoteRange(step.old.text, step.new.text, (details.version for details in self._between))
         self._app_version = evidence.new.field("appVersion")
         self._app = NoteRange(evidence.old.field("appVersion"), self._app_version, [self._app_version])
         self._wants_app = self._app.wants(self._app_version)
         # Forges allow few requests without a token, so a patch whose notes are known is not worth one.
         has_guide = self._chart is not None and any(map(_GUIDE.fullmatch, self._chart.files))
-        self._wants_guide = not has_guide and upgrade.old.numbers[:2] != upgrade.new.numbers[:2]
+        self._wants_guide = not has_guide and step.old.numbers[:2] != step.new.numbers[:2]
 
-    def run(self) -> Notes:
+    def run(self, changelog: str | None) -> Notes:
+        """`changelog` is the place that a rule names."""
         looked_in: list[InChart | Visit] = []
-        if self._upgrade.changelog:
-            looked_in.append(self._visit(self._upgrade.changelog, named_by_rule=True))
+        if changelog:
+            looked_in.append(self._visit(changelog, named_by_rule=True))
         if self._chart:
             self._read_archive(self._chart)
             looked_in.append(InChart.ARCHIVE)
@@ -69,7 +70,7 @@ class NoteSearch:
         return Notes(self._own.newest_first(), self._app.newest_first(), looked_in)
 
     def _link(self, details: VersionDetails) -> str:
-        return self._lookups.link(self._upgrade.package, details)
+        return self._lookups.link(self._package, details)
 
     def _read_archive(self, chart: Chart) -> None:
         for path in sorted(chart.files):

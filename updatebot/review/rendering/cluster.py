@@ -42,7 +42,7 @@ def first_trial(
     options = RenderOptions.for_release(installation.name, installation.namespace)._replace(
         kubernetes_version=version,
         api_versions=frozenset(declared | known if "APIVersions" in readable else declared),
-        is_upgrade=not installation.installer.only_renders,
+        is_upgrade=comparison.before.chart is not None and not installation.installer.only_renders,
     )
     return Trial(Subject("old", old, options, budget), Subject("new", new, options, budget))
 

@@ -32,6 +32,9 @@ class Randomness:
         if first and second:
             self._learn(first.less(second), second.less(first))
 
+    def __bool__(self) -> bool:
+        return bool(self._names or self._starts)
+
     def _learn(self, first: Manifest, second: Manifest) -> None:
         in_second = second.objects
         for one, other in zip(first.objects, in_second, strict=False):

@@ -8,7 +8,7 @@ import json
 import os
 import threading
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
 from typing import Any
 
@@ -31,8 +31,10 @@ _HELM_SLOTS = threading.BoundedSemaphore(4)  # Each helm may take a GiB.
 class ChartRenderer:
     """One serves all the comparisons of an upgrade, from any thread."""
 
-    def __init__(self, chart: Chart, manifests: Manifests, cache: Cache) -> None:
+    def __init__(self, chart: Chart, manifests: Manifests, cache: Cache, left_out: Sequence[str] = ()) -> None:
+        """What the subcharts `left_out` make is taken out of every render."""
         self.chart = chart
+        self._left_out = left_out
         self.names = ChartNames(chart)
         self.manifests = manifests
         self._cache = cache
@@ -45,6 +47,11 @@ class ChartRenderer:
     def may_be_random(self) -> bool:
         """Defaults and other files count too, as a template may render them."""
         return any(may_be_random(self.chart.text(path)) for path in self.chart.files if not path.endswith(".md"))
+
+    @cached_property
+    def read_names(self) -> ChartNames:
+        """Without the keys that only its own values.yaml has."""
+        return ChartNames(Chart({path: data for path, data in self.chart.files.items() if path != "values.yaml"}))
 
     def render(
         self, values: Mapping[str, Any], options: RenderOptions, *, again: bool = False
@@ -62,12 +69,14 @@ class ChartRenderer:
             with _HELM_SLOTS:
                 output = render(archive, values, options)
             self._keep(key, output)
-        return output if isinstance(output, RenderFailure) else self.manifests.of(output, options.namespace)
+        if isinstance(output, RenderFailure):
+            return output
+        return self.manifests.of(output, options.namespace).without_subcharts(self._left_out)
 
     def packaged_crds(self, values: Mapping[str, Any]) -> list[Any]:
         """What can be read of those in crds/."""
         found = []
-        for text in self.chart.crd_files(values):
+        for text in self.chart.crd_files(values, but_not=self._left_out):
             with contextlib.suppress(Unreadable):
                 found += crds_among(self._once(text, partial(self.manifests.of, text)).objects)
         return found

@@ -86,7 +86,8 @@ class Subject:
     @property
     def randomness(self) -> Randomness:
         # Before Python 3.12, a `cached_property` would make all threads wait for this render.
-        self._randomness = self._randomness or self._learn_randomness()
+        if self._randomness is None:
+            self._randomness = self._learn_randomness()
         return self._randomness
 
     def _learn_randomness(self) -> Randomness:

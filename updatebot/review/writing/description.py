@@ -12,16 +12,16 @@ from updatebot.model.moves import Promotion
 from updatebot.model.repairs import RepairPatch
 from updatebot.model.reviews import LACKS_NOTES, MARKS, Description, Verdict
 from updatebot.net import guard
-from updatebot.review.evidence import Evidence
 from updatebot.review.notes.found import InChart, Note, Visit
 from updatebot.review.results import Examined
 from updatebot.review.secrets import Masks
 from updatebot.review.verdict import reverts_in, verdict_of
 from updatebot.review.writing.commands import reconcile_script
 from updatebot.review.writing.diff_section import DiffSection
-from updatebot.review.writing.finding_lists import FindingLine, bullets, lines_of, subject_of
+from updatebot.review.writing.finding_lists import FindingLine, bullets, lines_of
 from updatebot.review.writing.repair_section import repair_section
-from updatebot.review.writing.scopes import names, releases_of
+from updatebot.review.writing.scopes import environments_of, names, releases_of
+from updatebot.review.writing.subjects import subject_of
 from updatebot.support.markdown import code, collapsed, escape, fenced, fit, link, quoted, shares, table
 from updatebot.support.wording import counted, listed, utc
 from updatebot.versioning.version import Version
@@ -44,7 +44,7 @@ def describe(
     change: Change, examined: Sequence[Examined], patches: Sequence[RepairPatch], layout: Layout
 ) -> Description:
     sides = (side for each in change.upgrades for one in each.comparisons for side in (one.before, one.after))
-    masks = Masks(side.values.data for side in sides)
+    masks = Masks(values.data for side in sides for values in (side.values, side.defaults))
     lines = lines_of(examined, reverts_in(change), masks)
     verdict = verdict_of(line.finding for line in lines)
     findings, unchecked = _having(lines, "breaks", "look"), _having(lines, "unchecked")
@@ -58,7 +58,7 @@ def describe(
         _section("Not checked", bullets(unchecked)),
         _section("Accepted by a rule", bullets(_having(lines, "accepted"))),
         _section("Also changes", bullets(_having(lines, "info"))),
-        _section("Where", _places(change.rewrites)),
+        _section("Where", _places(change.rewrites) if change.rewrites else ""),
         " ".join(f"The version in {code(file)} goes to {code(new)}." for file, new in change.raised_parents),
         *(part for each in examined for part in _details(each, masks, named=len(examined) > 1)),
         _section("To apply it right after the merge", _commands(change)),
@@ -123,17 +123,22 @@ def _commands(change: Change) -> str:
 
 
 def _summary(change: Change, examined: Sequence[Examined]) -> str:
-    text = listed([f"**{subject_of(each.upgrade)}**{_app_versions(each.evidence)}" for each in examined], 10)
-    releases = releases_of(comparison for each in change.upgrades for comparison in each.comparisons)
-    if len(releases) > len(examined):
+    text = listed([f"**{escape(subject_of(each.upgrade))}**{_app_versions(each)}" for each in examined], 10)
+    comparisons = [comparison for each in change.upgrades for comparison in each.comparisons]
+    releases = releases_of(comparisons)
+    if not change.rewrites and releases != [change.upgrades[0].name]:  # No table of pins names them.
+        text += f" for {names(releases)}"
+    elif len(releases) > len(examined):
         text += f" for {counted(len(releases), 'release')}"
     environments = change.environments or sorted({name for each in change.rewrites for name in each.pin.environments})
+    if any(each.by_hand for each in comparisons):  # It may reach more than its pins do.
+        environments = environments_of(comparisons)
     return f"{text} in {names(environments)}" if environments else text
 
 
-def _app_versions(evidence: Evidence) -> str:
-    old, new = evidence.old.field("appVersion"), evidence.new.field("appVersion")
-    if not new:
+def _app_versions(examined: Examined) -> str:
+    old, new = examined.evidence.old.field("appVersion"), examined.evidence.new.field("appVersion")
+    if not new or (old == new and not examined.upgrade.step):
         return ""
     if not old:
         return f" (appVersion {code(new)})"
@@ -188,7 +193,7 @@ def _place(rewrite: Rewrite) -> list[str]:
 def _details(examined: Examined, masks: Masks, *, named: bool) -> Iterator[str | DiffSection]:
     upgrade, notes = examined.upgrade, examined.evidence.notes
     # A summary is HTML, where Markdown's escapes do not hold.
-    of = " for " + re.sub(r"[^\w.+ -]", "", f"{upgrade.package.name} {upgrade.old} to {upgrade.new}") if named else ""
+    of = " for " + re.sub(r"[^\w.,/+ -]", "", subject_of(upgrade).replace("→", "to")) if named else ""
     if notes.of_chart:
         versions = counted(len({note.version for note in notes.of_chart}), "version")
         yield collapsed(f"Chart notes{of} ({versions})", _notes(notes.of_chart))

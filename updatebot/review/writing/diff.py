@@ -34,10 +34,10 @@ class ObjectDiff(NamedTuple):
     removed: int
 
 
-def diffs_of(old: Objects, new: Objects, masks: Masks) -> Iterator[ObjectDiff]:
-    """Workloads come first. CRDs are left out, as they are summed up apart."""
+def diffs_of(old: Objects, new: Objects, masks: Masks, *, with_noise: bool = False) -> Iterator[ObjectDiff]:
+    """Workloads come first. CRDs are left out, as they are summed up apart. Noise is version labels and checksums."""
     for owner in sorted(old.keys() | new.keys(), key=_rank):
-        before, after = quiet(old.get(owner)), quiet(new.get(owner))
+        before, after = (side.get(owner) if with_noise else quiet(side.get(owner)) for side in (old, new))
         if owner.kind == CRD_KIND or before == after:
             continue
         was, now = map(_dump, masks.pair(_with_json_parsed(before, owner), _with_json_parsed(after, owner)))

@@ -34,10 +34,14 @@ class DiffSection:
     def __init__(self, examined: Examined, masks: Masks, of: str) -> None:
         """`of` names the upgrade where a description has several."""
         self._of = of
+        self._apart_from = ", apart from version labels and checksums" if examined.upgrade.step else ""
         comparisons: dict[_Diff, list[Comparison]] = defaultdict(list)
         for comparison, rendering in examined.renderings:
-            objects = diffs_of(rendering.before.differing, rendering.after.differing, masks)
-            comparisons[_Diff(tuple(objects), tuple(_crd_lines(rendering)), rendering.with_repairs)].append(comparison)
+            before, after = rendering.before.differing, rendering.after.differing
+            objects = tuple(diffs_of(before, after, masks))
+            if not objects and comparison.by_hand and not comparison.step:  # A label may be just what was meant.
+                objects = tuple(diffs_of(before, after, masks, with_noise=True))
+            comparisons[_Diff(objects, tuple(_crd_lines(rendering)), rendering.with_repairs)].append(comparison)
         self._diffs = [(heading(some, examined.upgrade.comparisons), diff) for diff, some in comparisons.items()]
 
     def text(self, room: int) -> str:
@@ -45,7 +49,7 @@ class DiffSection:
         changed = {each.owner for _, diff in self._diffs for each in diff.objects}
         crds = max((len(diff.crds) for _, diff in self._diffs), default=0)
         if not changed and not crds:
-            unchanged = f"The rendered manifests{self._of} do not change, apart from version labels and checksums."
+            unchanged = f"The rendered manifests{self._of} do not change{self._apart_from}."
             return unchanged if self._diffs else ""
         sizes = [len(self._part(title, diff, room).encode()) + _OVERHEAD_BYTES for title, diff in self._diffs]
         rooms = shares(sizes, room - _OVERHEAD_BYTES)

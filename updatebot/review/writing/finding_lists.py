@@ -6,12 +6,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from updatebot.model.changes import Comparison, Upgrade
+from updatebot.model.changes import Comparison
 from updatebot.model.findings import Finding, Severity
 from updatebot.model.reviews import MARKS, Reported
 from updatebot.review.results import Examined
 from updatebot.review.secrets import Masks
 from updatebot.review.writing.scopes import environments_of, releases_of, scope
+from updatebot.review.writing.subjects import subject_of
 from updatebot.review.writing.words import as_markdown, in_plain_words
 from updatebot.support.markdown import code, collapsed, escape
 from updatebot.support.wording import counted
@@ -30,10 +31,6 @@ class FindingLine(NamedTuple):
     reported: Reported
 
 
-def subject_of(upgrade: Upgrade) -> str:
-    return f"{escape(upgrade.package.name)} {escape(upgrade.old.text)} → {escape(upgrade.new.text)}"
-
-
 def lines_of(examined: Sequence[Examined], of_the_change: Sequence[Finding], masks: Masks) -> list[FindingLine]:
     """The gravest first."""
     lines = [line for each in examined for line in _lines(each, masks, named=len(examined) > 1)]
@@ -49,7 +46,7 @@ def _lines(examined: Examined, masks: Masks, *, named: bool) -> Iterator[Finding
     for finding, comparison in examined.found:
         comparisons[finding].append(comparison)
     for finding, some in comparisons.items():
-        subject = f"**{subject_of(upgrade)}:** " if named else ""
+        subject = f"**{escape(subject_of(upgrade))}:** " if named else ""
         only = scope(some, upgrade.comparisons)
         first_line, newline, block = as_markdown(finding, masks).partition("\n")
         text = f"{subject}{first_line}{f' *({only})*' if only else ''}{newline}{block}"
@@ -57,7 +54,7 @@ def _lines(examined: Examined, masks: Masks, *, named: bool) -> Iterator[Finding
             code=finding.code.code,
             severity=finding.severity,
             message=in_plain_words(finding, masks),
-            chart=upgrade.package.name,
+            chart=upgrade.name,
             releases=tuple(releases_of(some)),
             environments=tuple(environments_of(some)),
         )

@@ -72,7 +72,7 @@ class HelmRepository:
         try:
             entry = self._index.entry(chart, version)
             if entry is None:
-                raise FetchError(f"{self._base}index.yaml has no {chart} {version}")
+                raise FetchError(f"{self._base}index.yaml has no {chart} {version}", status=404)
             url = self._archive_url(entry.get("urls"))
         except (NotAnIndex, ValueError) as error:
             raise FetchError(f"{self._base}index.yaml is broken: {error}") from None
