@@ -1,6 +1,7 @@
 """What the doubles for GitHub and GitLab share. Each serves one real bare repository."""
 
 import base64
+import itertools
 import os
 import re
 import subprocess
@@ -15,6 +16,13 @@ from tests.lab.tools import git, run
 
 PAGE = 3  # Small, so that every test pages.
 TOKEN = "planted-forge-token"
+
+
+class Said(str):
+    """A comment."""
+
+    id = 0
+    author = "bot"
 
 
 @dataclass
@@ -40,10 +48,13 @@ class Item:
     merge_commit: str | None = None
     commits: list = field(default_factory=list)
     changes_requested: list = field(default_factory=list)  # On the local forge.
+    fork: bool = False
 
 
 class Double(Server):
     """A subclass has `routes`: for each a method, a pattern, and a function of the request and the pattern's groups."""
+
+    login = "bot"
 
     def __init__(self, folder, name, tls=None):
         self.name = name
@@ -52,6 +63,8 @@ class Double(Server):
         git(self.bare, "init", "-q", "--bare", "-b", "main")
         self.items = []
         self.statuses = {}  # By commit.
+        self.posted = {}  # The statuses that came through the API, by commit.
+        self._ids = itertools.count(100)
         self.tokens = {TOKEN}
         self.protected = False
         self.private = True
@@ -108,7 +121,7 @@ class Double(Server):
         listing = git(self.bare, "for-each-ref", "--format=%(refname:short) %(objectname)", "refs/heads")
         heads = dict(line.split() for line in listing.splitlines())
         for item in self.items:
-            if not item.branch or item.state != "open":
+            if not item.branch or item.state != "open" or item.fork:
                 continue
             if item.branch in heads:
                 item.head = heads[item.branch]
@@ -130,7 +143,7 @@ class Double(Server):
         return self.items[int(number) - 1]
 
     def is_taken(self, branch):
-        return any(item.branch == branch and item.state == "open" for item in self.pulls())
+        return any(item.branch == branch and item.state == "open" and not item.fork for item in self.pulls())
 
     def merge(self, item, *, fast_forward=False):
         """By default a squash, after which the branch's commits are not in the base."""
@@ -173,5 +186,24 @@ class Double(Server):
         return [{"name": name} for name in sorted(names)]
 
     def add_comment(self, request, number):
-        self.item(number).comments.append(request.json["body"])
+        self.say(number, request.json["body"], self.login)
         return 201, {}
+
+    def say(self, number, text, author):
+        said = Said(text)
+        said.id, said.author = next(self._ids), author
+        self.item(number).comments.append(said)
+
+    def change_comment(self, request, comment_id):
+        """Or delete it."""
+        for item in self.items:
+            for at, old in enumerate(item.comments):
+                if old.id != int(comment_id):
+                    continue
+                if request.method == "DELETE":
+                    del item.comments[at]
+                    return 204, b""
+                item.comments[at] = Said(request.json["body"])
+                vars(item.comments[at]).update(vars(old))
+                return 200, {}
+        return 404, {"message": "Not Found"}

@@ -16,7 +16,7 @@ from tests.lab.forge_double import Double
 class GitHub(Double):
     """With GITHUB_OPENAPI naming GitHub's OpenAPI description, each request body is checked against it."""
 
-    login = "bot"
+    REQUEST_REF = "refs/pull/{}/head"
     public_key = None  # The App's.
     token_seconds = 3600
 
@@ -55,9 +55,12 @@ class GitHub(Double):
             ("DELETE", rf"{repo}/issues/(\d+)/labels/(.+)", self._remove_label),
             ("GET", rf"{repo}/issues/(\d+)/comments", self._comments),
             ("POST", rf"{repo}/issues/(\d+)/comments", self.add_comment),
+            ("PATCH", rf"{repo}/issues/comments/(\d+)", self.change_comment),
+            ("DELETE", rf"{repo}/issues/comments/(\d+)", self.change_comment),
             ("GET", f"{repo}/issues", self._list_issues),
             ("POST", f"{repo}/issues", self._create_issue),
-            ("GET", rf"{repo}/commits/\w+/status", lambda _: (200, {"state": "pending", "statuses": []})),
+            ("GET", rf"{repo}/commits/(\w+)/status", self._statuses),
+            ("POST", rf"{repo}/statuses/(\w+)", self._add_status),
             ("GET", rf"{repo}/commits/(\w+)/check-runs", self._check_runs),
             ("GET", f"{repo}/contents/?(.*)", self._contents),
             ("GET", f"{repo}/releases", lambda request: self.page(request, self.releases)),
@@ -101,7 +104,8 @@ class GitHub(Double):
         }
         if item.branch:
             label = f"acme:{item.branch}"
-            shown["head"] = {"ref": item.branch, "label": label, "sha": item.head, "repo": self._repository()}
+            home = {"full_name": "tester/gitops"} if item.fork else self._repository()
+            shown["head"] = {"ref": item.branch, "label": label, "sha": item.head, "repo": home}
             shown["pull_request"] = {"url": shown["html_url"]}
         return shown
 
@@ -110,6 +114,8 @@ class GitHub(Double):
         return self.page(request, [self._shown(pull) for pull in self.pulls() if state in ("all", pull.state)])
 
     def _pull(self, _, number):
+        if int(number) > len(self.items):
+            return 404, {"message": "Not Found"}
         return 200, self._shown(self.item(number)) | {"mergeable_state": "blocked" if self.protected else "clean"}
 
     def _create(self, request):
@@ -161,8 +167,24 @@ class GitHub(Double):
         return 200, []
 
     def _comments(self, request, number):
-        comments = [{"body": text, "user": {"login": self.login}} for text in self.item(number).comments]
+        comments = [
+            {"id": each.id, "body": each, "user": {"login": each.author}} for each in self.item(number).comments
+        ]
         return self.page(request, comments)
+
+    def _add_status(self, request, sha):
+        fields = request.json
+        if fields["state"] not in ("error", "failure", "pending", "success") or len(fields["description"]) > 140:
+            return _invalid("state is not included in the list, or description is too long")
+        self.posted.setdefault(sha, []).append(fields)
+        return 201, fields
+
+    def _statuses(self, request, sha):
+        latest = {each["context"]: each for each in self.posted.get(sha, ())}
+        return self.page(request, list(latest.values()), key="statuses")
+
+    def review_statuses(self, item):
+        return [(each["state"], each["description"]) for each in self.posted.get(item.head, ())]
 
     def _list_issues(self, request):
         return self.page(request, [self._shown(item) for item in self.items])

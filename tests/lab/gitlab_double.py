@@ -7,6 +7,12 @@ from tests.lab.forge_double import Double
 
 class GitLab(Double):
     USERS = ("bot", "tester")  # A user's id is the position here.
+    REQUEST_REF = "refs/merge-requests/{}/head"
+
+    def __init__(self, *arguments, **options):
+        self.pipelines = []
+        self.head_pipelines = {}  # By merge request.
+        super().__init__(*arguments, **options)
 
     def routes(self):
         project = f"/api/v4/projects/{self.name.replace('/', '%2F')}"
@@ -19,13 +25,16 @@ class GitLab(Double):
             ("GET", project, lambda _: (200, self._project())),
             ("GET", f"{project}/merge_requests", self._list_merge_requests),
             ("POST", f"{project}/merge_requests", self._create),
-            ("GET", merge_request, lambda _, number: (200, self._shown(self.item(number)))),
+            ("GET", merge_request, self._merge_request),
             ("PUT", rf"{project}/(?:merge_requests|issues)/(\d+)", self._change),
             ("PUT", f"{merge_request}/merge", self._merge),
             ("GET", f"{merge_request}/reviewers", self._reviewers),
             ("GET", f"{merge_request}/commits", self._commits),
             ("GET", f"{merge_request}/notes", self._comments),
             ("POST", f"{merge_request}/notes", self.add_comment),
+            ("PUT", rf"{project}/merge_requests/\d+/notes/(\d+)", self.change_comment),
+            ("DELETE", rf"{project}/merge_requests/\d+/notes/(\d+)", self.change_comment),
+            ("POST", rf"{project}/statuses/(\w+)", self._add_status),
             ("GET", f"{project}/issues", self._list_issues),
             ("POST", f"{project}/issues", self._create_issue),
             ("GET", rf"{project}/repository/commits/(\w+)/statuses", self._statuses),
@@ -66,12 +75,18 @@ class GitLab(Double):
             "merged_at": item.ended if item.state == "merged" else None,
             "squash_commit_sha": item.merge_commit,
             "detailed_merge_status": "not_approved" if self.protected else "mergeable",
-            "source_project_id": 1,
+            "source_project_id": 2 if item.fork else 1,
             "target_project_id": 1,
             "labels": item.labels,
             "draft": item.title.startswith("Draft:"),
             "reviewers": [{"id": self.USERS.index(name)} for name in item.reviewers],
         }
+
+    def _merge_request(self, _, number):
+        """Only here does one have its pipeline."""
+        if int(number) > len(self.items):
+            return 404, {"message": "404 Not found"}
+        return 200, self._shown(self.item(number)) | {"head_pipeline": self.head_pipelines.get(int(number))}
 
     def _list_merge_requests(self, request):
         return self.page(request, [self._shown(pull) for pull in self.pulls()])
@@ -126,8 +141,10 @@ class GitLab(Double):
         return self.page(request, [{"id": sha} for sha in self.item(number).commits])
 
     def _comments(self, request, number):
-        comments = [{"body": text, "author": {"username": "bot"}} for text in self.item(number).comments]
-        return self.page(request, comments)
+        comments = [
+            {"id": each.id, "body": each, "author": {"username": each.author}} for each in self.item(number).comments
+        ]
+        return self.page(request, comments[::-1])
 
     def _list_issues(self, request):
         return self.page(request, [self._shown(item) for item in self.items if not item.branch])
@@ -138,7 +155,40 @@ class GitLab(Double):
 
     def _statuses(self, request, sha):
         states = self.statuses.get(sha, ())
-        return self.page(request, [{"name": "ci", "status": state.replace("failure", "failed")} for state in states])
+        jobs = [{"name": "ci", "status": state.replace("failure", "failed")} for state in states]
+        jobs += {(each["pipeline_id"], each["name"]): each for each in self.posted.get(sha, ())}.values()
+        filters = request.query.keys() & {"name", "ref", "pipeline_id"}
+        return self.page(
+            request, [job for job in jobs if all(str(job.get(key)) == request.query[key] for key in filters)]
+        )
+
+    def add_pipeline(self, sha, ref):
+        self.pipelines.append({"id": len(self.pipelines) + 1, "sha": sha, "ref": ref, "project_id": 1})
+        return self.pipelines[-1]
+
+    def _add_status(self, request, sha):
+        """It joins the newest pipeline that fits. Failing that it gets its own, which becomes that of its branch."""
+        fields = request.json
+        if fields["state"] not in ("pending", "running", "success", "failed", "canceled"):
+            return 400, {"error": "state does not have a valid value"}
+        wanted = {"sha": sha, "ref": fields.get("ref"), "id": fields.get("pipeline_id")}
+        fitting = [each for each in self.pipelines if all(value in (None, each[key]) for key, value in wanted.items())]
+        pipeline = fitting[-1] if fitting else self.add_pipeline(sha, fields["ref"])
+        posted = self.posted.setdefault(sha, [])
+        earlier = [each["status"] for each in posted if each["pipeline_id"] == pipeline["id"]]
+        if earlier[-1:] == ["pending"] == [fields["state"]]:
+            return 400, {"message": "Cannot transition status via :enqueue from :pending"}
+        posted.append({**fields, "id": next(self._ids), "status": fields["state"], "pipeline_id": pipeline["id"]})
+        for item in self.pulls():
+            if item.branch == pipeline["ref"] and not item.fork:
+                self.head_pipelines[item.number] = pipeline
+        return 201, posted[-1]
+
+    def review_statuses(self, item):
+        return [
+            (each["status"].replace("failed", "failure"), each["description"])
+            for each in self.posted.get(item.head, ())
+        ]
 
     def _tree(self, request):
         return self.page(request, self.names_in(request.query.get("path", "")))

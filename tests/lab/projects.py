@@ -9,7 +9,7 @@ import uuid
 import yaml
 
 from tests.lab.forge_double import TOKEN, Item
-from tests.lab.tools import commit, eventually, git
+from tests.lab.tools import commit, eventually, git, lay_out
 
 
 class Project:
@@ -46,6 +46,18 @@ class Project:
     def publish(self, branch):
         git(self.clone, "push", "-q", "-f", "origin", f"HEAD:refs/heads/{branch}")
         return git(self.clone, "rev-parse", "HEAD")
+
+    def propose(self, files, branch="mine", base="main"):
+        """Open a person's pull request, whose title is the name of its branch."""
+        self.switch(base)
+        commit(self.clone, files)
+        self.publish(branch)
+        self.open_as_person(branch, "", title=branch, base=base)
+        return self.pull(branch)
+
+    def status(self, pull):
+        """The state of our latest commit status on its head, if there is any."""
+        return next((state for state, _ in reversed(self.statuses(self.pull(pull.title)))), None)
 
     def read(self, path, branch="main"):
         git(self.clone, "fetch", "-q", "origin")
@@ -112,8 +124,23 @@ class OnDouble(Project):
     def protect(self):
         self.double.protected = True
 
-    def open_as_person(self, branch, body):
-        self.double.add(title="Mine", body=body, branch=branch, base="main", author="tester")
+    def open_as_person(self, branch, body, title="Mine", base="main"):
+        self.double.add(title=title, body=body, branch=branch, base=base, author="tester")
+
+    def propose_from_a_fork(self, files, branch):
+        self.switch("main")
+        head = git(commit(self.clone, files), "rev-parse", "HEAD")
+        item = self.double.add(
+            title="Forked", body="", branch=branch, base="main", author="tester", head=head, fork=True
+        )
+        git(self.clone, "push", "-q", "origin", f"HEAD:{self.double.REQUEST_REF.format(item.number)}")
+        return self.pull("Forked")
+
+    def say(self, pull, text, author):
+        self.double.say(pull.number, text, author)
+
+    def statuses(self, pull):
+        return self.double.review_statuses(pull)
 
 
 class OnGitea(Project):
@@ -137,7 +164,7 @@ class OnGitea(Project):
 
     def settle(self):
         heads = self.branches()
-        eventually(lambda: all(pull.head == heads.get(pull.branch) for pull in self.open_pulls()))
+        eventually(lambda: all(pull.fork or pull.head == heads.get(pull.branch) for pull in self.open_pulls()))
 
     def pulls(self):
         pulls = []
@@ -162,6 +189,7 @@ class OnGitea(Project):
             head=item["head"]["sha"],
             state="merged" if item["merged"] else item["state"],
             draft=item["draft"],
+            fork=item["head"]["repo_id"] != item["base"]["repo_id"],
             labels=[label["name"] for label in item["labels"]],
             comments=[comment["body"] for comment in comments],
             reviewers=[user["login"] for user in item.get("requested_reviewers") or ()] + teams,
@@ -198,8 +226,24 @@ class OnGitea(Project):
     def protect(self):
         self.api("POST", "/branch_protections", rule_name="main", required_approvals=1).raise_for_status()
 
-    def open_as_person(self, branch, body):
-        self.api("POST", "/pulls", head=branch, base="main", title="Mine", body=body).raise_for_status()
+    def open_as_person(self, branch, body, title="Mine", base="main"):
+        eventually(lambda: self.api("POST", "/pulls", head=branch, base=base, title=title, body=body).is_success)
+
+    def propose_from_a_fork(self, files, branch):
+        self.api("POST", "/forks", name=self.name.partition("/")[2]).raise_for_status()
+        self.switch("main")
+        commit(self.clone, files)
+        git(self.clone, "push", "-q", "-f", self.remote.replace("/acme/", "/tester/"), f"HEAD:refs/heads/{branch}")
+        self.open_as_person(f"tester:{branch}", "", title="Forked")
+        return self.pull("Forked")
+
+    def say(self, pull, text, author):
+        path = f"/repos/{self.name}/issues/{pull.number}/comments"
+        getattr(self.gitea, author).post(path, json={"body": text}).raise_for_status()
+
+    def statuses(self, pull):
+        listed = sorted(self.api("GET", f"/commits/{pull.head}/statuses").json(), key=lambda each: each["id"])
+        return [(each["status"], each["description"]) for each in listed if each["context"] != "ci"]
 
 
 class OnDisk(Project):
@@ -239,6 +283,18 @@ class OnDisk(Project):
         self.switch("main")
         git(self.clone, "merge", "-q", "--ff-only" if fast_forward else "--no-edit", f"origin/{pull.branch}")
         self.publish("main")
+
+    def open_as_person(self, branch, body, title="Mine", base="main"):
+        """As the manual has it."""
+        name = f"updatebot/{len(self.pulls()) + 1:04}-mine.md"
+        lay_out(self.bare, {name: f"---\ntitle: {title}\nstate: open\nbranch: {branch}\nbase: {base}\n---\n{body}"})
+
+    def say(self, pull, text, author):
+        self._set(pull, "comments", [*self.pull(pull.title).comments, text])
+
+    def statuses(self, pull):
+        note = git(self.bare, "notes", "--ref", "updatebot", "show", pull.branch, check=False)
+        return [tuple(note.split(maxsplit=2)[1:])] if note else []
 
     def _set(self, pull, key, value):
         path = self._file_of(pull)

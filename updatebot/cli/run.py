@@ -16,9 +16,11 @@ from updatebot.cli.ending import errors_in, finish, stop_on_signals
 from updatebot.cli.output import note, print_json, print_table, progress_bar
 from updatebot.cli.pins import print_problems, print_warnings
 from updatebot.cli.selection import local_option, repo_option, selected_config
+from updatebot.config.operator import Config
 from updatebot.model.results import RepositoryReport
 from updatebot.notify import outbox
 from updatebot.run.fleet import Shard, for_each
+from updatebot.run.one_request import review_one
 from updatebot.run.session import Session
 from updatebot.run.sync import sync
 from updatebot.stored.printed import run_json
@@ -34,7 +36,7 @@ def _shard(_: click.Context, __: click.Parameter, text: str) -> Shard:
 
 @click.command(
     epilog="\b\nExamples:\n  updatebot run --local . --dry-run\n  GITHUB_TOKEN=... updatebot run --repo acme/gitops\n"
-    "  updatebot run --config config/updatebot.yaml --shard 0/3"
+    "  updatebot run --config config/updatebot.yaml --shard 0/3\n  updatebot run --repo acme/gitops --pull 12"
 )
 @repo_option
 @local_option
@@ -42,6 +44,7 @@ def _shard(_: click.Context, __: click.Parameter, text: str) -> Shard:
 @click.option(
     "--shard", default="0/1", metavar="I/N", callback=_shard, help="Take part I of N of the repositories; N/N is 0/N."
 )
+@click.option("--pull", type=click.IntRange(min=1), metavar="N", help="Only review pull request N, as in its CI job.")
 @options.format_option("table", "json")
 @options.strict_option
 @options.common_options
@@ -50,6 +53,7 @@ def run(
     local: Path | None,
     dry_run: bool,
     shard: Shard,
+    pull: int | None,
     output: str,
     strict: bool,
     config_path: Path | None,
@@ -57,11 +61,14 @@ def run(
     """Open and maintain pull requests, and tell Slack."""
 
     config = selected_config(config_path, repo, local)
+    if pull and not repo and not _is_one_repository(config):
+        raise click.UsageError("--pull needs one repository; name it with --repo")
+    work = partial(review_one, number=pull, dry_run=dry_run) if pull else partial(sync, dry_run=dry_run)
     session = Session(config, stop_on_signals(threading.Event()), config_path=config_path or options.DEFAULT_CONFIG)
     with progress_bar("Repositories") as progress, session:
-        reports = for_each(session, partial(sync, dry_run=dry_run), shard._replace(only=repo), progress)
+        reports = for_each(session, work, shard._replace(only=repo), progress)
         errors = errors_in(reports)
-        if not dry_run:
+        if not dry_run and not pull:  # One pull request says nothing of what fails or works again.
             errors += outbox.announce(reports, config, session.state)
     warnings = [f"{report.name}: {warning}" for report in reports for warning in report.warnings]
     repositories = [report for report in reports if report.is_repository]
@@ -69,10 +76,16 @@ def run(
         print_json(run_json(repositories, errors, warnings, dry_run=dry_run))
     else:
         _print_results(repositories)
-        _print_totals(repositories, errors, dry_run=dry_run)
+        if not pull:
+            _print_totals(repositories, errors, dry_run=dry_run)
     print_warnings(warnings)
     has_problems = any(report.problems for report in reports)
     finish(errors, failed=session.stopping.is_set() or (strict and has_problems))
+
+
+def _is_one_repository(config: Config) -> bool:
+    names = {(each.forge, each.name) for each in config.repositories}
+    return len(names) == 1 and not any(each.is_search for each in config.repositories)
 
 
 def _print_results(reports: Sequence[RepositoryReport]) -> None:
@@ -86,7 +99,7 @@ def _print_results(reports: Sequence[RepositoryReport]) -> None:
             each.reason,
         )
         for report in reports
-        for each in report.results
+        for each in (*report.results, *report.reviews)
     ]
     print_table(("REPOSITORY", "ACTION", "TITLE", "VERDICT", "WHERE", "REASON"), rows)
     for report in reports:

@@ -182,6 +182,7 @@ class Config(ConfigModel):
     ca_files: Strings = ()
     allowed_hosts: Strings = ()
     changelog_repositories: Strings = ()
+    review_forks: bool = False
     flux_releases_url: HttpUrl = "https://api.github.com/repos/fluxcd/flux2/releases"
     concurrency: Count = 4
     repository_timeout: Duration = timedelta(minutes=30)

@@ -160,3 +160,4 @@ class Policy(Settings):
     max_new: Count | None = None
     base_branch: BranchName | None = None
     dashboard: bool | None = None
+    review_pull_requests: bool | None = None

@@ -37,6 +37,7 @@ class Rules:
         self.max_new: int | None = _last_set(policies, "max_new", default=None)
         self.base_branch: str | None = _last_set(policies, "base_branch", default=None)
         self.dashboard: bool = _last_set(policies, "dashboard", default=False)
+        self.review_pull_requests: bool = _last_set(policies, "review_pull_requests", default=False)
         self.channel: str = _last_set(policies, "channel", default="")
         self.environments = {name: each for policy in policies for name, each in policy.environments.items()}
         self.sources = {name: url for policy in policies for name, url in policy.sources.items()}

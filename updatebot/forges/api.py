@@ -37,6 +37,14 @@ class Api(ABC):
     def call(self, method: str, path: str, body: Any = None) -> Any:
         return self._decode(self.answer(method, path, body), path)
 
+    def delete(self, path: str) -> None:
+        """What is gone already is no error."""
+        try:
+            self.call("DELETE", path)
+        except ForgeError as error:
+            if error.status != 404:
+                raise
+
     def pages(self, path: str, *, key: str | None = None) -> Iterator[Any]:
         """The items of every page. With `key`, a page is an object that has them under that key."""
         for page in self.each_page(path):

@@ -48,6 +48,7 @@ class GiteaClient(ForgeClient):
 class GiteaRepository(hub.HubRepository):
     body_limit = 200_000  # It takes more, but a browser then crawls.
     _oldest_first = "sort=oldest"
+    _state_key = "status"
 
     def git_settings(self) -> Mapping[str, str]:
         return git_settings(self._setup, "updatebot", self._setup.account.token())
@@ -88,8 +89,7 @@ class GiteaRepository(hub.HubRepository):
         self._api.call("POST", path, {"labels": [self._labels[name] for name in add]})
 
     def checks(self, commit: str) -> Iterable[CommitStatus]:
-        statuses = self._api.pages(f"{self._path}/commits/{commit}/status?{hub.PAGE}", key="statuses")
-        return [CommitStatus(status["context"], status["status"]) for status in statuses]
+        return self._statuses(commit)
 
     def refusal(self, request: PullRequest) -> str | None:
         """Only administrators may read the whole protection rule, so a dry run goes by what the branch shows of it."""

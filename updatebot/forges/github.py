@@ -111,10 +111,9 @@ class GitHubRepository(hub.HubRepository):
             self._api.call("POST", path, {"labels": list(add)})
 
     def checks(self, commit: str) -> Iterable[CommitStatus]:
-        statuses = self._api.pages(f"{self._path}/commits/{commit}/status?{hub.PAGE}", key="statuses")
         runs = self._api.pages(f"{self._path}/commits/{commit}/check-runs?{hub.PAGE}", key="check_runs")
         return [
-            *(CommitStatus(status.get("context", ""), status["state"]) for status in statuses),
+            *self._statuses(commit),
             *(CommitStatus(run.get("name", ""), run["conclusion"] or "pending") for run in runs),
         ]
 

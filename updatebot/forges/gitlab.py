@@ -2,16 +2,26 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime
 from functools import cache
-from typing import Any
-from urllib.parse import quote
+from typing import Any, NamedTuple
+from urllib.parse import quote, urlencode
 
 from updatebot.forges.access import bearer_api, clone_url, git_settings
 from updatebot.forges.api import Api
 from updatebot.forges.errors import ForgeError
-from updatebot.forges.protocol import CommitStatus, ForgeClient, Issue, PullRequest, RepositoryInfo, Setup, time_of
+from updatebot.forges.protocol import (
+    Comment,
+    CommitStatus,
+    ForgeClient,
+    Issue,
+    PullRequest,
+    RepositoryInfo,
+    Setup,
+    time_of,
+)
 from updatebot.forges.upstream import TaggedRelease, Upstream
 
 _PAGE = "per_page=100"
@@ -66,6 +76,16 @@ def _info(setup: Setup, item: Any) -> RepositoryInfo:
     )
 
 
+def _is_from_a_fork(item: Any) -> bool:
+    return bool(item["source_project_id"] != item["target_project_id"])
+
+
+class _StatusPlace(NamedTuple):
+    commit: str
+    ref: str
+    pipeline: int | None
+
+
 class GitLabRepository:
     body_limit = 200_000  # It takes a million characters, but a browser then crawls.
 
@@ -83,7 +103,7 @@ class GitLabRepository:
 
     def pull_requests(self) -> Iterable[PullRequest]:
         listed = self._api.pages(f"{self._path}/merge_requests?state=all&scope=all&sort=asc&{_PAGE}")
-        return (self._pull_request(item) for item in listed if item["source_project_id"] == item["target_project_id"])
+        return (self._pull_request(item) for item in listed if item["state"] == "opened" or not _is_from_a_fork(item))
 
     def _pull_request(self, item: Any) -> PullRequest:
         return PullRequest(
@@ -101,13 +121,15 @@ class GitLabRepository:
             draft=bool(item.get("draft")),
             ended=time_of(item.get("merged_at") or item.get("closed_at")),
             merge_commit=item.get("merge_commit_sha") or item.get("squash_commit_sha") or "",
+            from_fork=_is_from_a_fork(item),
+            ref=f"refs/merge-requests/{item['iid']}/head" if _is_from_a_fork(item) else "",
         )
 
     def _get(self, request: PullRequest) -> Any:
         return self._api.call("GET", f"{self._path}/merge_requests/{request.number}")
 
-    def refreshed(self, request: PullRequest) -> PullRequest:
-        return self._pull_request(self._get(request))
+    def pull_request(self, number: int) -> PullRequest:
+        return self._pull_request(self._api.call("GET", f"{self._path}/merge_requests/{number}"))
 
     def commits(self, request: PullRequest) -> Iterable[str]:
         return (item["id"] for item in self._api.pages(f"{self._path}/merge_requests/{request.number}/commits?{_PAGE}"))
@@ -139,12 +161,18 @@ class GitLabRepository:
             change["state_event"] = "close"
         self._change(request, change)
 
-    def comments(self, request: PullRequest) -> Iterable[str]:
+    def comments(self, request: PullRequest) -> Iterable[Comment]:
         notes = self._api.pages(f"{self._path}/merge_requests/{request.number}/notes?{_PAGE}")
-        return (note["body"] for note in notes if self._is_ours(note))
+        return (Comment(note["id"], note["body"]) for note in notes if self._is_ours(note))
 
     def comment(self, request: PullRequest, text: str) -> None:
         self._api.call("POST", f"{self._path}/merge_requests/{request.number}/notes", {"body": text})
+
+    def edit_comment(self, request: PullRequest, number: int, text: str) -> None:
+        self._api.call("PUT", f"{self._path}/merge_requests/{request.number}/notes/{number}", {"body": text})
+
+    def delete_comment(self, request: PullRequest, number: int) -> None:
+        self._api.delete(f"{self._path}/merge_requests/{request.number}/notes/{number}")
 
     def label(self, request: PullRequest, add: Sequence[str], remove: Sequence[str]) -> None:
         """GitLab creates missing labels by itself."""
@@ -171,6 +199,42 @@ class GitLabRepository:
         for status in self._api.pages(f"{self._path}/repository/commits/{commit}/statuses?{_PAGE}"):
             is_optional = status.get("allow_failure") and status["status"] in ("failed", "manual")
             yield CommitStatus(status.get("name", ""), "skipped" if is_optional else status["status"])
+
+    def status(self, request: PullRequest, name: str) -> CommitStatus | None:
+        commit, ref, pipeline = self._place_of_status(request)
+        query = urlencode({"name": name, "ref": ref, **({"pipeline_id": pipeline} if pipeline else {})})
+        listed = self._api.pages(f"{self._path}/repository/commits/{commit}/statuses?{query}&{_PAGE}")
+        latest = max(listed, key=lambda each: each["id"], default=None)
+        if not latest:
+            return None
+        state = "failure" if latest["status"] == "failed" else latest["status"]
+        return CommitStatus(name, state, latest.get("description") or "")
+
+    def set_status(self, request: PullRequest, status: CommitStatus) -> None:
+        commit, ref, pipeline = self._place_of_status(request)
+        fields = {
+            "name": status.name,
+            "state": "failed" if status.state == "failure" else status.state,
+            "description": status.description,
+            "target_url": request.url,
+            "ref": ref,
+            **({"pipeline_id": pipeline} if pipeline else {}),
+        }
+        try:
+            self._api.call("POST", f"{self._path}/statuses/{commit}", fields)
+        except ForgeError as error:
+            if "Cannot transition" not in error.said:  # It is pending already.
+                raise
+
+    def _place_of_status(self, request: PullRequest) -> _StatusPlace:
+        """A status is a job. A pipeline of its own would hide the merge request's, whose tests may have failed."""
+        item = self._get(request)
+        pipeline = item.get("head_pipeline")
+        if pipeline and pipeline["project_id"] == item["target_project_id"]:
+            is_on_a_merge = re.fullmatch(r"refs/merge-requests/\d+/(merge|train)", pipeline["ref"])
+            if is_on_a_merge or pipeline["sha"] == request.head:
+                return _StatusPlace(pipeline["sha"], pipeline["ref"], pipeline["id"])
+        return _StatusPlace(request.head, request.ref or request.branch, None)  # A fork's branch may be called main.
 
     def objectors(self, request: PullRequest) -> Iterable[str]:
         """Not every tier of GitLab blocks a merge for this by itself."""

@@ -12,7 +12,7 @@ from urllib.parse import quote
 from updatebot.forges.access import clone_url
 from updatebot.forges.api import Api
 from updatebot.forges.errors import ForgeError
-from updatebot.forges.protocol import Issue, PullRequest, RepositoryInfo, Setup, time_of
+from updatebot.forges.protocol import Comment, CommitStatus, Issue, PullRequest, RepositoryInfo, Setup, time_of
 from updatebot.forges.upstream import TaggedRelease, Upstream
 from updatebot.support.errors import FetchError
 
@@ -22,6 +22,7 @@ _OBJECTIONS = ("CHANGES_REQUESTED", "REQUEST_CHANGES")  # GitHub's word, and Git
 
 class HubRepository:
     _oldest_first = "sort=created&direction=asc"
+    _state_key = "state"  # In a commit status.
 
     def __init__(self, setup: Setup, api: Api, name: str, username: Callable[[], str]) -> None:
         self._setup = setup
@@ -44,11 +45,16 @@ class HubRepository:
     def pull_requests(self) -> Iterator[PullRequest]:
         # Oldest first, so that one opened meanwhile shifts no page.
         for item in self._api.pages(f"{self._path}/pulls?state=all&{self._oldest_first}&{PAGE}"):
-            if (item["head"].get("repo") or {}).get("full_name") == self._repository["full_name"]:
+            if item["state"] == "open" or not self._is_from_a_fork(item):
                 yield self._pull_request(item)
+
+    def _is_from_a_fork(self, item: Any) -> bool:
+        """One that has been deleted has no name."""
+        return bool((item["head"].get("repo") or {}).get("full_name") != self._repository["full_name"])
 
     def _pull_request(self, item: Any) -> PullRequest:
         head = item["head"]
+        from_fork, has_no_branch = self._is_from_a_fork(item), head["ref"].startswith("refs/pull/")
         is_merged = bool(item.get("merged_at"))
         merge_commit = item.get("merge_commit_sha") or ""
         return PullRequest(
@@ -57,7 +63,7 @@ class HubRepository:
             title=item["title"],
             body=item["body"] or "",
             # Once the branch is deleted, Gitea keeps its name in the label only.
-            branch=head["label"] if head["ref"].startswith("refs/pull/") else head["ref"],
+            branch=head["label"] if has_no_branch else head["ref"],
             base=item["base"]["ref"],
             head=head["sha"],
             state="merged" if is_merged else item["state"],
@@ -67,10 +73,12 @@ class HubRepository:
             draft=bool(item.get("draft")),
             ended=time_of(item.get("merged_at") or item.get("closed_at")),
             merge_commit=merge_commit if is_merged else "",
+            from_fork=from_fork,
+            ref=f"refs/pull/{item['number']}/head" if from_fork or has_no_branch else "",
         )
 
-    def refreshed(self, request: PullRequest) -> PullRequest:
-        return self._pull_request(self._api.call("GET", f"{self._path}/pulls/{request.number}"))
+    def pull_request(self, number: int) -> PullRequest:
+        return self._pull_request(self._api.call("GET", f"{self._path}/pulls/{number}"))
 
     def commits(self, request: PullRequest) -> Iterable[str]:
         return (item["sha"] for item in self._api.pages(f"{self._path}/pulls/{request.number}/commits?{PAGE}"))
@@ -101,12 +109,30 @@ class HubRepository:
             change["state"] = "closed"
         self._api.call("PATCH", f"{self._path}/pulls/{request.number}", change)
 
-    def comments(self, request: PullRequest) -> Iterable[str]:
+    def comments(self, request: PullRequest) -> Iterable[Comment]:
         listed = self._api.pages(f"{self._path}/issues/{request.number}/comments?{PAGE}")
-        return (item["body"] for item in listed if self._is_ours(item))
+        return (Comment(item["id"], item["body"]) for item in listed if self._is_ours(item))
 
     def comment(self, request: PullRequest, text: str) -> None:
         self._api.call("POST", f"{self._path}/issues/{request.number}/comments", {"body": text})
+
+    def edit_comment(self, request: PullRequest, number: int, text: str) -> None:
+        self._api.call("PATCH", f"{self._path}/issues/comments/{number}", {"body": text})
+
+    def delete_comment(self, request: PullRequest, number: int) -> None:
+        self._api.delete(f"{self._path}/issues/comments/{number}")
+
+    def _statuses(self, commit: str) -> list[CommitStatus]:
+        """The latest of each name."""
+        listed = self._api.pages(f"{self._path}/commits/{commit}/status?{PAGE}", key="statuses")
+        return [CommitStatus(each["context"], each[self._state_key], each.get("description") or "") for each in listed]
+
+    def status(self, request: PullRequest, name: str) -> CommitStatus | None:
+        return next((each for each in self._statuses(request.head) if each.name == name), None)
+
+    def set_status(self, request: PullRequest, status: CommitStatus) -> None:
+        fields = {"context": status.name, "state": status.state, "description": status.description}
+        self._api.call("POST", f"{self._path}/statuses/{request.head}", {**fields, "target_url": request.url})
 
     def request_review(self, request: PullRequest, name: str) -> None:
         if name.lower() == self._username().lower():

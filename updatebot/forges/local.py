@@ -12,7 +12,7 @@ from functools import cached_property
 from pathlib import Path
 
 from updatebot.forges.errors import ForgeError
-from updatebot.forges.protocol import CommitStatus, ForgeClient, Issue, PullRequest, RepositoryInfo, Setup
+from updatebot.forges.protocol import Comment, CommitStatus, ForgeClient, Issue, PullRequest, RepositoryInfo, Setup
 from updatebot.stored.branch_names import BRANCH_PREFIX
 from updatebot.stored.local_pages import (
     Page,
@@ -27,6 +27,7 @@ from updatebot.stored.trailer import TRAILER_START
 from updatebot.support.git import Git, GitError, is_repository
 
 _IDENTITY = ("-c", "user.name=updatebot", "-c", "user.email=updatebot@noreply.invalid")
+_STATUS_NOTES = "updatebot"
 
 
 class LocalClient(ForgeClient):
@@ -106,9 +107,12 @@ class LocalRepository:
             heads = self._heads()
             return [self._refreshed(path, heads) for path in page_paths(self._folder)]
 
-    def refreshed(self, request: PullRequest) -> PullRequest:
+    def pull_request(self, number: int) -> PullRequest:
         with self._locked():
-            return self._refreshed(Path(request.url), self._heads())
+            for path in page_paths(self._folder):
+                if number_of(path) == number:
+                    return self._refreshed(path, self._heads())
+        raise ForgeError(f"{self._folder} has no pull request {number}", status=404)
 
     def commits(self, request: PullRequest) -> Iterable[str]:
         """Ours, and those that were added to it."""
@@ -130,6 +134,8 @@ class LocalRepository:
     def _follow_branch(self, page: Page, heads: dict[str, str]) -> None:
         branch = page.text("branch")
         base = page.text("base")
+        if branch in heads and page.complete(head=heads[branch]):
+            page.write()
         head = heads.get(branch, page.text("head"))
         if base not in heads:  # It was renamed.
             base = self.info().default_branch
@@ -175,12 +181,23 @@ class LocalRepository:
             if close:
                 page.end("closed")
 
-    def comments(self, request: PullRequest) -> Iterable[str]:
-        return Page.read(Path(request.url)).items("comments")
+    def comments(self, request: PullRequest) -> Iterable[Comment]:
+        return [Comment(number, text) for number, text in enumerate(Page.read(Path(request.url)).items("comments"))]
 
     def comment(self, request: PullRequest, text: str) -> None:
         with self._changing(request) as page:
             page.set_items("comments", [*page.items("comments"), text])
+
+    def edit_comment(self, request: PullRequest, number: int, text: str) -> None:
+        self._replace_comment(request, number, [text])
+
+    def delete_comment(self, request: PullRequest, number: int) -> None:
+        self._replace_comment(request, number, [])
+
+    def _replace_comment(self, request: PullRequest, number: int, texts: Sequence[str]) -> None:
+        with self._changing(request) as page:
+            comments = page.items("comments")
+            page.set_items("comments", [*comments[:number], *texts, *comments[number + 1 :]])
 
     def label(self, request: PullRequest, add: Sequence[str], remove: Sequence[str]) -> None:
         with self._changing(request) as page:
@@ -198,7 +215,22 @@ class LocalRepository:
     def checks(self, commit: str) -> Iterable[CommitStatus]:
         """A CI job reports with `git notes --ref checks append -m success COMMIT`."""
         states = self._output("notes", "--ref", "checks", "show", commit).split()
-        return [CommitStatus(name="", state=state) for state in states]
+        return [*(CommitStatus(name="", state=state) for state in states), *filter(None, [self._status_on(commit)])]
+
+    def status(self, request: PullRequest, name: str) -> CommitStatus | None:
+        found = self._status_on(request.head)
+        return found if found and found.name == name else None
+
+    def _status_on(self, commit: str) -> CommitStatus | None:
+        """A note such as `updatebot/review failure Breaks`."""
+        words = self._output("notes", "--ref", _STATUS_NOTES, "show", commit).split(maxsplit=2)
+        return CommitStatus(*words) if len(words) > 1 else None
+
+    def set_status(self, request: PullRequest, status: CommitStatus) -> None:
+        with self._locked():
+            self._git.run(
+                *_IDENTITY, "notes", "--ref", _STATUS_NOTES, "add", "-f", "-m", " ".join(status), request.head
+            )
 
     def objectors(self, request: PullRequest) -> Iterable[str]:
         return Page.read(Path(request.url)).items("changes_requested")

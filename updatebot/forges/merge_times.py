@@ -33,7 +33,8 @@ class MergeTimes:
     def _by_tip(self) -> dict[str, PullRequest]:
         """By the commit that each left at the tip of its base. Ours count unmerged too: a person may push one."""
         # Of several with one tip, the last wins: a merged one, and then the latest.
-        requests = sorted(self._requests.fetch(), key=lambda each: (each.state == "merged", each.ended or each.created))
+        own = (each for each in self._requests.fetch() if not each.from_fork)
+        requests = sorted(own, key=lambda each: (each.state == "merged", each.ended or each.created))
         return {each.merge_commit or each.head: each for each in requests if each.state == "merged" or each.ours}
 
     def _fast_forward_over(self, commit: str) -> PullRequest | None:

@@ -41,11 +41,23 @@ class PullRequest:
     draft: bool = False
     ended: datetime | None = None  # When it was merged or closed.
     merge_commit: str = ""  # What the merge left at the tip of the base. Empty or `head` for a fast-forward.
+    from_fork: bool = False
+    ref: str = ""  # Where this repository has its head, if not on `branch`.
+
+    @property
+    def head_ref(self) -> str:
+        return self.ref or f"refs/heads/{self.branch}"
+
+
+class Comment(NamedTuple):
+    number: int  # A later one has a higher number.
+    body: str
 
 
 class CommitStatus(NamedTuple):
     name: str
     state: str  # `success`, `skipped`, `neutral`, or the forge's word for anything else.
+    description: str = ""
 
 
 class Issue(NamedTuple):
@@ -65,9 +77,9 @@ class RepositoryClient(Protocol):
         """What git needs to reach `clone_url`. Asked before every command, as a token may have been renewed."""
 
     def pull_requests(self) -> Iterable[PullRequest]:
-        """All from this repository's own branches, in any state, listed by the page."""
+        """All from this repository's own branches, in any state, and the open ones from forks. Listed by the page."""
 
-    def refreshed(self, request: PullRequest) -> PullRequest:
+    def pull_request(self, number: int) -> PullRequest:
         """As it is now."""
 
     def commits(self, request: PullRequest) -> Iterable[str]: ...
@@ -78,10 +90,15 @@ class RepositoryClient(Protocol):
     def edit(self, request: PullRequest, body: str, *, title: str = "", base: str = "", close: bool = False) -> None:
         """What is not given stays."""
 
-    def comments(self, request: PullRequest) -> Iterable[str]:
+    def comments(self, request: PullRequest) -> Iterable[Comment]:
         """Our own comments."""
 
     def comment(self, request: PullRequest, text: str) -> None: ...
+
+    def edit_comment(self, request: PullRequest, number: int, text: str) -> None: ...
+
+    def delete_comment(self, request: PullRequest, number: int) -> None:
+        """It is no error if it is gone already."""
 
     def label(self, request: PullRequest, add: Sequence[str], remove: Sequence[str]) -> None:
         """A label that does not exist yet is created."""
@@ -92,6 +109,12 @@ class RepositoryClient(Protocol):
     def assign(self, request: PullRequest, users: Sequence[str]) -> None: ...
 
     def checks(self, commit: str) -> Iterable[CommitStatus]: ...
+
+    def status(self, request: PullRequest, name: str) -> CommitStatus | None:
+        """The latest of this name on `request.head`, as `set_status` was given it."""
+
+    def set_status(self, request: PullRequest, status: CommitStatus) -> None:
+        """On `request.head`. Its state is `success`, `failure` or `pending`."""
 
     def objectors(self, request: PullRequest) -> Iterable[str]:
         """Who has requested changes, and has neither approved since nor been dismissed."""

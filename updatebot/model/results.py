@@ -12,7 +12,9 @@ from updatebot.model.places import Problem
 from updatebot.model.proposals import Obstacle
 from updatebot.model.reviews import Verdict
 
-Done = Literal["opened", "updated", "described", "closed", "merged", "unchanged", "left", "waiting", "failed"]
+Done = Literal[
+    "opened", "updated", "described", "reviewed", "closed", "merged", "unchanged", "left", "waiting", "failed"
+]
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +52,7 @@ class RepositoryReport:
     # About the operator's policies that it shares with other repositories: by the policy's id and the subject.
     shared_warnings: dict[tuple[int, str], str] = field(default_factory=dict)
     results: list[Result] = field(default_factory=list)
+    reviews: list[Result] = field(default_factory=list)  # Of what people have pushed. No digest or reminder has these.
     # By pin key, the declared environments of each of the pin's uses.
     environments: dict[str, list[list[str]]] = field(default_factory=dict)
     error: str = ""
@@ -66,6 +69,9 @@ class RepositoryReport:
         for result in self.results:
             if result.done == "failed":
                 failures[result.branch] = result.reason
+        for result in self.reviews:
+            if result.done == "failed":
+                failures[f"the review of pull request {result.number}"] = f"{result.url}: {result.reason}"
         return failures
 
 

@@ -12,6 +12,7 @@ LACKS_NOTES = "notes"
 LACKS_RENDER = "render"
 LACKS_OLD_CHART = "old chart"
 LACKS_NEW_CHART = "new chart"
+LACKS_FILES = "files"  # Those on a person's branch that cannot be read.
 
 NOT_RENDERED = "Only Helm releases are rendered. Changes outside them, such as to plain manifests, are not."
 

@@ -9,6 +9,7 @@ from updatebot.forges.protocol import CommitStatus, PullRequest
 from updatebot.model.proposals import Link, Obstacle, Proposal
 from updatebot.model.reviews import LACKS_HELM, LACKS_NOTES
 from updatebot.stored.marker import Marker, wants_rebuild
+from updatebot.stored.review_comment import JOB_NAME, STATUS_NAME
 from updatebot.support.markdown import escape, fit, link
 from updatebot.support.wording import listed
 
@@ -74,11 +75,12 @@ def in_order(needed: Sequence[Link], just_merged: Sequence[Link]) -> Iterator[Ob
 
 
 def in_checks(checks: Sequence[CommitStatus], *, needs_checks: bool) -> Iterator[Obstacle]:
-    """Skipped checks do not spoil green, and do not make it."""
+    """Skipped checks do not spoil green, and do not make it. Nor does our own review, which has tested nothing."""
+    passed = {check.name for check in checks if check.state == "success"} - {STATUS_NAME, JOB_NAME}
     if bad := [check for check in checks if check.state not in ("success", "skipped", "neutral")]:
         names = sorted({f"{check.name}: {check.state}" if check.name else check.state for check in bad})
         yield Obstacle(f"its checks are not green ({listed(names, 5)})", "wait for them, or mend what fails")
-    elif needs_checks and not any(check.state == "success" for check in checks):
+    elif needs_checks and not passed:
         yield Obstacle("it has no checks", "run a check on this branch, or set automerge_without_checks")
 
 

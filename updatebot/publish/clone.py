@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from updatebot.config.operator import Author
+from updatebot.forges.protocol import PullRequest
 from updatebot.model.proposals import Edit
 from updatebot.net.cache import Cache, lock
 from updatebot.publish.branches import REMOTE, git_identity
@@ -22,7 +23,10 @@ from updatebot.support.errors import UpdatebotError
 from updatebot.support.git import Git, GitError
 from updatebot.text.tree import CommitTree
 
-_PUSHED_AT_ONCE = 200
+_AT_ONCE = 200  # Refs in one command.
+_REQUESTS = "refs/updatebot/requests/"
+_FETCH_OPTIONS = ("-q", "--no-tags", "--no-write-fetch-head")
+_NO_SUCH_REF = "couldn't find remote ref"
 _REJECTED = "!"  # The flag in git's porcelain.
 
 
@@ -75,15 +79,43 @@ class Clone:
         before = self.git.resolve(ref)
         specs = [f"+refs/heads/{branch}:{ref}", f"+refs/heads/{BRANCH_PREFIX}*:{REMOTE}{BRANCH_PREFIX}*"]
         try:
-            self._remote.run("fetch", "-q", "--prune", "--no-tags", "--no-write-fetch-head", "--", self._url, *specs)
+            self._remote.run("fetch", "--prune", *_FETCH_OPTIONS, "--", self._url, *specs)
         except GitError as error:
-            if "couldn't find remote ref" in str(error):
+            if _NO_SUCH_REF in str(error):
                 raise UpdatebotError(f"it has no branch {branch}; push one, or name another as base_branch") from None
             raise
         commit = self.git.text("rev-parse", "--verify", f"{ref}^{{commit}}")
         if before not in ("", commit) and not self.contains(commit, before):
             self.git.run("update-ref", _ref("rewritten", branch), before)
         return commit
+
+    def fetch_requests(self, requests: Sequence[PullRequest]) -> dict[int, str | GitError]:
+        """The head of each, by its number. Only those that have moved are fetched."""
+        known = self.git.refs(_REQUESTS) if requests else {}
+        moved = [each for each in requests if known.get(str(each.number)) != each.head]
+        errors: dict[int, GitError] = {}
+        for start in range(0, len(moved), _AT_ONCE):
+            errors |= self._fetch_heads(moved[start : start + _AT_ONCE])
+        known = self.git.refs(_REQUESTS) if moved else known
+        return {each.number: errors.get(each.number) or known[str(each.number)] for each in requests}
+
+    def _fetch_heads(self, requests: Sequence[PullRequest]) -> dict[int, GitError]:
+        """One ref that is missing fails the whole command, so then each is tried alone."""
+        specs = [f"+{each.head_ref}:{_REQUESTS}{each.number}" for each in requests]
+        try:
+            self._remote.run("fetch", *_FETCH_OPTIONS, "--", self._url, *specs)
+        except GitError as error:
+            if len(requests) == 1 or _NO_SUCH_REF not in str(error):
+                return dict.fromkeys((each.number for each in requests), error)
+            return {number: error for each in requests for number, error in self._fetch_heads([each]).items()}
+        return {}
+
+    def forget_requests(self, but_not: Collection[int]) -> None:
+        """So that git can drop their commits."""
+        if ended := [name for name in self.git.refs(_REQUESTS) if int(name) not in but_not]:
+            self.git.run(
+                "update-ref", "--stdin", stdin="".join(f"delete {_REQUESTS}{name}\n" for name in ended).encode()
+            )
 
     def rewritten(self, branch: str) -> str:
         """What a branch was before the last force-push that this clone has seen. Empty if it has seen none."""
@@ -132,8 +164,8 @@ class Clone:
     def push(self, pushes: Sequence[Push]) -> dict[str, Rejection]:
         """Return the branches that were refused."""
         rejections: dict[str, Rejection] = {}
-        for start in range(0, len(pushes), _PUSHED_AT_ONCE):
-            rejections |= self._push_at_once(pushes[start : start + _PUSHED_AT_ONCE])
+        for start in range(0, len(pushes), _AT_ONCE):
+            rejections |= self._push_at_once(pushes[start : start + _AT_ONCE])
         return rejections
 
     def _push_at_once(self, pushes: Sequence[Push]) -> dict[str, Rejection]:

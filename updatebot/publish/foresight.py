@@ -45,7 +45,11 @@ def description_limit(proposal: Proposal, base: Base, body_limit: int) -> int:
     blank = marker.marker_for(
         proposal, base, Review(Description("", "clear", complete=True), inputs="0" * 16, repair_box="empty")
     )
-    return body_limit - len(marker.compose("", blank)) - automerge.NOTE_BYTES - _MARGIN_BYTES
+    return room_beside(blank, body_limit)
+
+
+def room_beside(found: Marker, body_limit: int) -> int:
+    return body_limit - len(marker.compose("", found)) - automerge.NOTE_BYTES - _MARGIN_BYTES
 
 
 def as_its_repairs_need(action: Action, review: Review | None, situation: Situation) -> Action:

@@ -129,7 +129,7 @@ class Merger:
         checks = list(self.forge.checks(head))
         earlier = [Link(each.title, each.url) for each in self._predecessors(proposal) if self._is_objected_to(each)]
         objectors = list(self.forge.objectors(request))
-        now = self.forge.refreshed(request)
+        now = self.forge.pull_request(request.number)
         return [
             *automerge.in_changes(request, now, head),
             *automerge.in_request(now.labels, draft=now.draft),
@@ -190,5 +190,5 @@ class Merger:
     def _write_note(self, request: PullRequest, note: str) -> None:
         if marker.note_of(request.body) != note:
             with as_a_warning(request):
-                now = self.forge.refreshed(request)  # So that no tick since the start of the run is lost.
+                now = self.forge.pull_request(request.number)  # So that no tick since the start of the run is lost.
                 self.forge.edit(now, marker.with_note(now.body, note))

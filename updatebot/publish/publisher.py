@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import logging
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from updatebot.config.operator import Author
@@ -13,7 +13,7 @@ from updatebot.forges.errors import ForgeError
 from updatebot.forges.protocol import PullRequest, RepositoryClient
 from updatebot.model.proposals import Edit, Proposal
 from updatebot.model.results import Result
-from updatebot.model.reviews import Review
+from updatebot.model.reviews import Review, Verdict
 from updatebot.publish import automerge
 from updatebot.publish.actions import Action, Close, Describe, Keep, Leave, Open, Rebuild, branch_of
 from updatebot.publish.clone import Clone, NewCommit, Push
@@ -43,6 +43,7 @@ class Publisher:
     situation: Situation
     author: Author
     checkpoint: Checkpoint
+    pushed: dict[str, str] = field(default_factory=dict)  # The new head of each branch.
 
     def publish(self, work: Sequence[Prepared]) -> Iterator[Effect]:
         self.checkpoint.stop_if_asked()
@@ -78,6 +79,8 @@ class Publisher:
                 unpushed.append(effect_of(action, action.record, "left", "its branch moved while we worked"))
             elif rejection:
                 unpushed.append(effect_of(action, action.record, "failed", rejection.reason))
+            else:
+                self.pushed[branch_of(action)] = heads[action]
         return unpushed
 
     def _commit(self, work: Sequence[Prepared]) -> dict[Open | Rebuild, str]:
@@ -164,20 +167,12 @@ class Publisher:
         self.forge.edit(request, body, close=True)
 
     def _comment_once(self, request: PullRequest, text: str) -> None:
-        if not any(comment.strip() == text for comment in self.forge.comments(request)):
+        if not any(comment.body.strip() == text for comment in self.forge.comments(request)):
             self.forge.comment(request, text)
 
     def _label(self, proposal: Proposal, record: Record) -> bool:
-        """Return whether the forge took them."""
         assert record.marker
-        request, verdict = record.request, VERDICT_LABELS[record.marker.verdict]
-        add = [name for name in (*proposal.labels, verdict) if name not in request.labels]
-        remove = [name for name in request.labels if name in VERDICT_LABELS.values() and name != verdict]
-        with as_a_warning(request):
-            if add or remove:
-                self.forge.label(request, add, remove)
-            return True
-        return False
+        return label_verdict(self.forge, record.request, record.marker.verdict, also=proposal.labels)
 
     def _invite(self, proposal: Proposal, request: PullRequest) -> None:
         owners = self._owners.of(move.pin.span.file for move in proposal.moves) if proposal.codeowners else []
@@ -191,6 +186,18 @@ class Publisher:
     @cached_property
     def _owners(self) -> CodeOwners:
         return CodeOwners(self.tree)
+
+
+def label_verdict(forge: RepositoryClient, request: PullRequest, verdict: Verdict, also: Sequence[str] = ()) -> bool:
+    """Return whether the forge took the labels."""
+    label = VERDICT_LABELS[verdict]
+    add = [name for name in (*also, label) if name not in request.labels]
+    remove = [name for name in request.labels if name in VERDICT_LABELS.values() and name != label]
+    with as_a_warning(request):
+        if add or remove:
+            forge.label(request, add, remove)
+        return True
+    return False
 
 
 def _repair_message(proposal: Proposal) -> str:

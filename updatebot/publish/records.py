@@ -34,8 +34,17 @@ class Record(NamedTuple):
 
 def read_records(listed: Iterable[PullRequest]) -> list[Record]:
     """The pull requests on our branches, oldest first."""
-    requests = {each.number: each for each in listed if each.branch.startswith(BRANCH_PREFIX)}
+    requests = {each.number: each for each in listed if _is_on_our_branch(each)}
     return [_record(requests[number]) for number in sorted(requests)]
+
+
+def is_a_persons(request: PullRequest) -> bool:
+    """A person may well work with the account that we use, or name a branch as we do."""
+    return not (request.ours and _is_on_our_branch(request))
+
+
+def _is_on_our_branch(request: PullRequest) -> bool:
+    return request.branch.startswith(BRANCH_PREFIX) and not request.from_fork
 
 
 def _record(request: PullRequest) -> Record:

@@ -78,12 +78,12 @@ def _unknowns(marker: Marker, situation: Situation) -> Iterator[str]:
 def _withdrawn(marker: Marker, situation: Situation) -> str | None:
     """A version that it offers and that is published no more, unless another version takes its place."""
     offers = situation.offers_in(marker)
-    if any(_is_in_line(move, offer) for offer, outcome in offers for move in outcome.moves):
+    if any(is_in_line(move, offer) for offer, outcome in offers for move in outcome.moves):
         return None
     return next((offer.new for offer, outcome in offers if _is_unlisted(offer, outcome, situation.listings)), None)
 
 
-def _is_in_line(move: Move, offer: Offer) -> bool:
+def is_in_line(move: Move, offer: Offer) -> bool:
     return (move.level == "major") == offer.major and move.separate_patch == offer.separate_patch
 
 

@@ -140,7 +140,7 @@ class _Pool:
         self._running.pop(number).abandoned.set()
         error = "" if self._stopping.is_set() else f"it took more than the repository_timeout of {self._timeout:.0f} s"
         report = self._reports[number]
-        self._reports[number] = replace(report, results=list(report.results), error=error)
+        self._reports[number] = replace(report, results=list(report.results), reviews=list(report.reviews), error=error)
 
 
 def _true_of_all(targets: Sequence[Target], reports: Sequence[RepositoryReport]) -> Iterator[str]:

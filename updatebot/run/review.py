@@ -21,8 +21,10 @@ from updatebot.review.results import Examined
 from updatebot.review.reviewer import Reviewer
 from updatebot.review.writing.description import Layout, describe
 from updatebot.run.check import check_pins
+from updatebot.run.fleet import Job
 from updatebot.run.repairs import patches_for
 from updatebot.run.session import Session
+from updatebot.run.workspace import Remote
 from updatebot.scan.apis import repository_apis
 from updatebot.scan.checkout import Checkout
 from updatebot.scan.comparisons import change_of
@@ -31,6 +33,16 @@ from updatebot.support.once import Once
 REVIEWS_AT_ONCE = 4
 
 NO_EDIT = Edit({})
+
+
+def audience_of(job: Job, remote: Remote) -> Audience:
+    config = job.workspace.session.config
+    return Audience(
+        allowed=config.changelog_repositories,
+        web_url=config.forges[job.target.forge_name].web_url,
+        name=remote.info.name,
+        private=remote.info.private,
+    )
 
 
 class Reviews:

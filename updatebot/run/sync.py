@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 from updatebot.helm.template import helm_path
 from updatebot.model.changes import Change
@@ -12,21 +13,23 @@ from updatebot.model.proposals import Edit
 from updatebot.model.results import Result
 from updatebot.model.reviews import RepairBox, Review
 from updatebot.plan.grouping import propose
-from updatebot.publish.actions import Action, Describe, Open, Rebuild, needing_review, pushing
+from updatebot.publish.actions import Action, Describe, Leave, Open, Rebuild, needing_review, pushing
 from updatebot.publish.dashboard import Dashboard
 from updatebot.publish.decide import ReviewInputs, decide
+from updatebot.publish.followed import is_followed, waiting_for
 from updatebot.publish.foresight import Effect, Prepared, as_its_repairs_need, description_limit, foresee
 from updatebot.publish.merger import Merger
 from updatebot.publish.publisher import Publisher
 from updatebot.publish.room import contenders, within_limits
-from updatebot.publish.situation import Situation
+from updatebot.publish.situation import Branch, Situation
 from updatebot.publish.untouchable import open_offers
-from updatebot.review.notes.privacy import Audience
 from updatebot.review.writing.description import Layout
 from updatebot.run.edits import verified_edits
 from updatebot.run.fleet import Job
 from updatebot.run.gather import look_up_and_plan, recall, scan_repository, take_stock
-from updatebot.run.review import NO_EDIT, REVIEWS_AT_ONCE, Reviews
+from updatebot.run.pull_requests import review_open
+from updatebot.run.pushed import PushedBranches, reporting
+from updatebot.run.review import NO_EDIT, REVIEWS_AT_ONCE, Reviews, audience_of
 from updatebot.run.workspace import Remote
 from updatebot.scan.comparisons import change_of
 from updatebot.stored.hashes import repairs_hash
@@ -49,11 +52,15 @@ def sync(job: Job, *, dry_run: bool = False) -> None:
 
         stages = _Stages(job, remote, situation, memory.dashboard, changes, inputs, dry_run=dry_run)
         actions = stages.limit(decided)
+        actions = stages.follow(actions)
         edits = stages.edit(actions)
         work = stages.review(actions, edits)
         effects = stages.publish(work)
+        stages.set_statuses(effects)
         results = stages.merge(effects)
         stages.tidy_up([each.action for each in work], results)
+        if rules.review_pull_requests:
+            review_open(job, remote, dry_run=dry_run)
 
 
 class _Stages:
@@ -80,13 +87,8 @@ class _Stages:
         self._rules = remote.checkout.rules
 
         session = job.workspace.session
-        audience = Audience(
-            allowed=session.config.changelog_repositories,
-            web_url=session.config.forges[job.target.forge_name].web_url,
-            name=remote.info.name,
-            private=remote.info.private,
-        )
-        self._reviews = Reviews(session, remote.checkout, situation.listings, audience)
+        self._reviews = Reviews(session, remote.checkout, situation.listings, audience_of(job, remote))
+        self._pushed = PushedBranches(job, remote, dry_run=dry_run)
         self._publisher = Publisher(
             forge=remote.forge,
             clone=remote.clone,
@@ -105,6 +107,19 @@ class _Stages:
             if self._reviews.reviewer.is_security(self._changes[action.proposal.branch])
         }
         return within_limits(actions, self._rules, security_updates)
+
+    def follow(self, actions: Sequence[Action]) -> list[Action]:
+        """Those that a person has pushed to are reviewed as they stand."""
+        return [self._followed(each) if is_followed(each, self._situation) else each for each in actions]
+
+    def _followed(self, action: Action) -> Action:
+        assert isinstance(action, Leave) and action.record.marker
+        self._job.checkpoint.stop_if_asked()
+        record = action.record
+        head = self._situation.branches[record.request.branch].head
+        with reporting(self._job, record.request):
+            record = self._pushed.follow(record, head, waiting_for(action.record.marker, self._situation))
+        return replace(action, record=record)
 
     def edit(self, actions: Sequence[Action]) -> dict[Action, Edit | Failure]:
         """Also for what is only reviewed, as its repairs go on top."""
@@ -150,6 +165,19 @@ class _Stages:
             self._job.checkpoint.stop_if_asked()
             self._dashboard.save_offers_again(self._situation.records)
         return self._publisher.publish(work)
+
+    def set_statuses(self, effects: Sequence[Effect]) -> None:
+        """Ours get one too, as branch protection may require it of every pull request."""
+        for _, record, result in effects if self._rules.review_pull_requests else ():
+            if not record or not record.marker or not result.is_open or result.done == "failed":
+                continue
+            name, found = record.request.branch, record.marker
+            head = self._publisher.pushed.get(name)
+            branch = Branch(head, found.edits, found.repairs) if head else self._situation.branches.get(name)
+            if branch:
+                self._job.checkpoint.stop_if_asked()
+                with reporting(self._job, record.request):
+                    self._pushed.set_status(record, branch)
 
     def merge(self, effects: Sequence[Effect]) -> list[Result]:
         """The final result of each effect."""

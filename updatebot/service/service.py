@@ -109,7 +109,7 @@ class Service:
 
 
 def _log_report(report: RepositoryReport) -> None:
-    for result in report.results:
+    for result in (*report.results, *report.reviews):
         if result.done != "unchanged":
             log.info("%s: %s: %s %s", report.name, result.done, result.title, result.url or result.reason)
     for warning in report.warnings:

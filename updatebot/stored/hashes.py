@@ -86,6 +86,11 @@ def _proposed(upgrade: Upgrade) -> list[object]:
     return [new.package.address, old.spelling, new.spelling, upgrade.changelog, comparisons]
 
 
+def commits_hash(head: str, merge_base: str) -> str:
+    """In place of `inputs_hash`, for the review of a branch that a person has committed to."""
+    return fingerprint(head, merge_base)
+
+
 def comparison_hash(comparison: Comparison) -> str:
     """Equal for two comparisons of one upgrade that one review serves."""
     return fingerprint(_compared(comparison))

@@ -47,6 +47,13 @@ class Page:
         }
         return cls(path, header, body)
 
+    def complete(self, *, head: str) -> bool:
+        """Fill in what a person who writes one need not. Returns whether there was any such."""
+        missing = {"head": head, "created": datetime.now(UTC).isoformat()}
+        is_incomplete = bool(missing.keys() - self._header.keys())
+        self._header |= missing | self._header
+        return is_incomplete
+
     def write(self) -> None:
         _write(self.path, self._header, self.body)
 

@@ -28,6 +28,13 @@ _REPAIR = "<!-- updatebot:repair -->"
 _REPAIR_WORDS = "Tick to apply the repairs above on the next run, as a second commit."
 
 
+class Waiting(NamedTuple):
+    """A newer version that is not pushed, as a person has committed to the branch."""
+
+    chart: str
+    version: str
+
+
 class Marker(NamedTuple):
     branch: str  # As proposed. The pull request's own has a number added if that name was taken.
     offers: tuple[Offer, ...]
@@ -46,6 +53,7 @@ class Marker(NamedTuple):
     repair_box: RepairBox = ""
     edits_revision: int = SCAN_REVISION  # That of the release which made the edits,
     review_revision: int = SCAN_REVISION  # and of the one which wrote the description.
+    waiting: tuple[Waiting, ...] = ()
 
 
 class Base(NamedTuple):
@@ -165,6 +173,7 @@ def _to_json(marker: Marker) -> dict[str, Any]:
         "repair_box": marker.repair_box,
         "edits_revision": marker.edits_revision,
         "review_revision": marker.review_revision,
+        "waiting": [[each.chart, each.version] for each in marker.waiting],
     }
 
 
@@ -206,6 +215,7 @@ def _from_json(fields: dict[str, Any]) -> Marker:
         repair_box=fields.get("repair_box", ""),
         edits_revision=int(fields.get("edits_revision", 1)),
         review_revision=int(fields.get("review_revision", 1)),
+        waiting=tuple(Waiting(chart, version) for chart, version in fields.get("waiting", ())),
     )
 
 

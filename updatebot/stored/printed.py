@@ -143,6 +143,7 @@ def run_json(
             "name": report.name,
             "error": report.error or None,
             "pull_requests": [_pull_request(result) for result in report.results],
+            "reviews": [_pull_request(result) for result in report.reviews],
             "problems": _problems(report.problems),
         }
         for report in reports

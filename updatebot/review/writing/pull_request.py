@@ -8,7 +8,7 @@ from typing import NamedTuple
 from updatebot.model.changes import Change
 from updatebot.model.places import Problem
 from updatebot.model.repairs import RepairPatch
-from updatebot.model.reviews import MARKS, NOT_RENDERED, VERDICTS, Description, Verdict
+from updatebot.model.reviews import LACKS_FILES, MARKS, NOT_RENDERED, VERDICTS, Description, Verdict
 from updatebot.review.results import Examined
 from updatebot.review.writing.description import Layout, describe
 from updatebot.support.markdown import code, collapsed, escape, fit, shares
@@ -48,11 +48,12 @@ def describe_all(reviews: Sequence[ChartReview], unreadable: Sequence[Problem], 
         for (review, whole), share in zip(described, rooms, strict=False)
     ]
     parts = [*ends[: bool(head)], *bodies, *ends[bool(head) :], f"*{NOT_RENDERED}*"]
+    lacks = {part for each in descriptions for part in each.lacks}
     return Description(
         body="\n\n".join(parts),
         verdict=verdict,
         complete=not unreadable and all(each.complete for each in descriptions),
-        lacks=tuple(sorted({part for each in descriptions for part in each.lacks})),
+        lacks=tuple(sorted({*lacks, LACKS_FILES} if unreadable else lacks)),
         retry=any(each.retry for each in descriptions),
     )
 
