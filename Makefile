@@ -5,7 +5,7 @@ CONDA := $(firstword $(foreach name,micromamba mamba conda,$(shell command -v $(
 export PATH := $(CURDIR)/$(VENV)/bin:$(CURDIR)/$(TOOLS)/bin:$(PATH)
 HELM := $(shell PATH="$(PATH)" command -v helm)
 
-.PHONY: demo lint test test-fast test-lowest bench bench-growth bench-job bench-review fuzz schemas tools clean
+.PHONY: demo lint test test-fast test-lowest bench bench-change bench-growth bench-job bench-review fuzz schemas tools clean
 
 demo: $(VENV)/installed $(if $(HELM),,$(if $(CONDA),.helm/bin/helm))
 	@PATH="$$PATH:$(CURDIR)/.helm/bin" $(VENV)/bin/python examples/demo.py
@@ -31,6 +31,9 @@ test-lowest: tools
 
 bench: $(VENV)/installed-dev .bench/renovate
 	$(VENV)/bin/python -m bench.check $(ARGS)
+
+bench-change: $(VENV)/installed-dev tools
+	$(VENV)/bin/python -m bench.change $(ARGS)
 
 bench-growth: $(VENV)/installed-dev
 	$(VENV)/bin/python -m bench.growth $(ARGS)
