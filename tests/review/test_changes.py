@@ -343,6 +343,37 @@ def test_a_change_outside_helm_releases_is_said_not_to_be_rendered(repo, bot, ch
     assert charts.requests == []
 
 
+def test_what_git_does_to_a_work_tree_is_no_change_also_in_a_subfolder(repo, bot, charts, helm):
+    charts.publish("web", "1.0.0", **WEB)
+    files = {f"infra/{path}": text for path, text in umbrella(charts.repo).items()}
+    commit(repo, files | {".gitattributes": "* text eol=crlf", "README.md": "Hello"})
+    lay_out(repo, dict.fromkeys(files))
+    git(repo, "checkout", "--", ".")
+    assert b"\r\n" in (repo / "infra/site/values.yaml").read_bytes()
+    assert bot("review", repo / "infra", "--base", "main").stdout == "No chart changes.\n"
+    assert charts.requests == []
+    lay_out(repo, {"infra/helmfile.yaml": files["infra/helmfile.yaml"].replace("red", "green")})
+    assert "-  colour: red\n+  colour: green" in bot("review", repo / "infra", "--base", "main").stdout
+
+
+def test_an_application_is_named_where_its_environment_would_not_tell_it_apart(tmp_path, charts):
+    charts.publish("web", "1.0.0", **NEXT)
+
+    def files(size):
+        def application(name, helm):
+            spec = {"source": {"repoURL": charts.repo, "chart": "web", "targetRevision": "1.0.0", "helm": helm}}
+            return manifest("argoproj.io/v1alpha1", "Application", name, spec=spec)
+
+        helm = {"valuesObject": {"size": size}}
+        return {
+            "clusters/prod/apps.yaml": application("one", helm) + application("two", helm),
+            "more.yaml": application("paris", helm | {"releaseName": "web"}),
+        }
+
+    summary = reviews_of(tmp_path, files(1), files(2))["web"]["description"].splitlines()[1]
+    assert summary == "**web 1.0.0** for `one`, `two`, `web` in `paris`, `prod`"
+
+
 def test_a_file_that_cannot_be_read_is_no_removal_and_no_all_clear(repo, bot, charts):
     commit(repo, {"source.yaml": source(charts.repo), "web.yaml": release("web", "1.0.0")})
     lay_out(repo, {"web.yaml": release("web", "1.0.0") + "  values: [\n"})

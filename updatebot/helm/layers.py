@@ -5,12 +5,13 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 
 from updatebot.helm.set_syntax import assignments, path_parts
 from updatebot.model.places import FileLine, Span
 from updatebot.model.values import Doubt, Gap, Uncertain, Values
 from updatebot.stored.hashes import fingerprint
-from updatebot.support.data import KeyPath, with_value
+from updatebot.support.data import KeyPath, walk, with_value
 from updatebot.support.errors import Unreadable
 from updatebot.text.files import Files
 from updatebot.text.keys import spans_of
@@ -136,15 +137,20 @@ class Layers:
                 below._gaps.append(gap._replace(target=gap.target[1:]) if gap.target[:1] == (key,) else gap)
         return below
 
+    def unplaced(self) -> Values:
+        """Without the spans of the keys, which are most of the work."""
+        doubts: list[Doubt] = []
+        values = _without_unknown_keys(self._values, (), doubts)
+        return Values(to_data(values), tuple(dict.fromkeys(self._gaps)), tuple(doubts))
+
     def result(self) -> Values:
         written: dict[KeyPath, list[str]] = defaultdict(list)
         for layer in self._added:
             for path, key in _keys_in(layer):
                 written[path].append(key)
-        doubts: list[Doubt] = []
-        values = _without_unknown_keys(self._values, (), doubts)
-        key_spans = {path: _spans(written[path]) for path, _ in _keys_in(values)}
-        return Values(to_data(values), tuple(dict.fromkeys(self._gaps)), tuple(doubts), key_spans)
+        values = self.unplaced()
+        keys = (path for path, _ in walk(values.data) if isinstance(path[-1], str))
+        return replace(values, key_spans={path: _spans(written[path]) for path in keys})
 
 
 class LayeredValues(ABC):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
@@ -21,7 +22,7 @@ from updatebot.support.errors import ConfigError
 from updatebot.support.git import Git
 from updatebot.support.once import Once
 from updatebot.text.files import Memo
-from updatebot.text.tree import CommitTree, Folder, Tree
+from updatebot.text.tree import CommitTree, EarlierFolder, Folder, Tree
 
 _MAY_OVERRIDE = r"[vV]ersion|targetRevision|semver|patch|\.ya?ml|\./"  # In a line that a commit adds or removes.
 
@@ -81,7 +82,10 @@ class Checkout:
         """Another commit under the same rules. A file that both have is parsed once."""
         if commit == self.commit:
             return self
-        other = Checkout(self._tree_at(commit), self.rules, self.git, commit)
+        tree: Tree = self._tree_at(commit)
+        if isinstance(self.tree, Folder) and isinstance(tree, CommitTree):
+            tree = EarlierFolder(self.tree, tree, self._changed_since(commit))
+        other = Checkout(tree, self.rules, self.git, commit)
         other._memo = self._memo
         return other
 
@@ -120,5 +124,8 @@ class Checkout:
 
     def differs_from(self, commit: str) -> bool:
         """Whether this folder has any change since that commit, be it in a file that git does not know yet."""
-        changed = self.git.run("diff", "--name-only", "--no-ext-diff", "--no-renames", commit, "--", ".")
-        return bool(changed or self.git.run("ls-files", "--others", "--exclude-standard"))
+        return bool(self._changed_since(commit) or self.git.run("ls-files", "--others", "--exclude-standard"))
+
+    def _changed_since(self, commit: str) -> set[str]:
+        listed = self.git.run("diff", "--name-only", "-z", "--relative", "--no-renames", commit, "--")
+        return {os.fsdecode(path) for path in listed.split(b"\0") if path}

@@ -95,15 +95,13 @@ def upgrade_of(changed: Sequence[ChangedUse], key: Callable[[Comparison], Hashab
     Dormant uses are compared only where no other is.
     """
     deployed = [each for each in changed if not each.reach.use.dormant]
-    crowded = _crowded_environments([each.reach.use.installation for each in deployed])
+    crowds = Counter(crowd for crowd, _ in {(_crowd(each), each.reach.use.installation.instance) for each in deployed})
     comparisons: dict[Hashable, Comparison] = {}
     for each in deployed or changed:
         comparison = _comparison(each)
         sameness = key(comparison)
         same = comparisons.get(sameness, comparison)
-        installation = comparison.installation
-        is_named = installation.instance and installation.environment in crowded
-        names = {*same.environments, installation.instance if is_named else installation.environment}
+        names = {*same.environments, _environment(each, is_crowded=crowds[_crowd(each)] > 1)}
         uses = (*same.uses, each.reach.key)
         comparisons[sameness] = replace(same, environments=tuple(sorted(names - {""})), uses=uses)
     changelogs = (each.settings.changelog for each in changed)
@@ -129,7 +127,17 @@ def _comparison(changed: ChangedUse) -> Comparison:
     )
 
 
-def _crowded_environments(installations: Sequence[Installation]) -> set[str]:
-    """Those that several Applications share. A finding there names its Application."""
-    counts = Counter(environment for environment, _ in {(each.environment, each.instance) for each in installations})
-    return {environment for environment, count in counts.items() if count > 1}
+def _crowd(changed: ChangedUse) -> tuple[str, str]:
+    """Applications that share this cannot be told apart without their own names.
+
+    Our proposals go by the environment alone, as open pull requests have a hash of the result.
+    """
+    installation = changed.reach.use.installation
+    return installation.environment, installation.name if changed.by_hand else ""
+
+
+def _environment(changed: ChangedUse, *, is_crowded: bool) -> str:
+    """What a finding calls it: its environment, or its Application."""
+    own = changed.reach.use.installation
+    is_nameless = changed.by_hand and not own.environment and own.instance != own.name
+    return own.instance if own.instance and (is_crowded or is_nameless) else own.environment

@@ -42,7 +42,8 @@ def differences(before: ReleaseInventory, after: ReleaseInventory, rules: Rules)
             return not has_same_files(old.chart, new.chart)
         return type(old.chart) is not type(new.chart)
 
-    pairs = [pair for pair in paired(before, after) if differs(*pair)]
+    changed = (pair for pair in paired(before, after) if differs(*pair))
+    pairs = [ReleasePair(*(side and side.in_its_environment() for side in pair)) for pair in changed]
     pairs += moved_pins(before.scan.pins, after.scan.pins)
     pairs = [pair for pair in pairs if any(is_reviewed(side.use, rules) for side in pair.sides)]
     unreadable = [each for each in _newly_unreadable(before, after) if not rules.is_ignored(each.file)]
@@ -53,7 +54,7 @@ def _inputs(release: Release) -> list[object]:
     """All that its render depends on, but for the files of an own chart."""
     installation = release.use.installation
     wanted = [each.as_written for each in release.wanted]
-    return [wanted, values_as_written(release.values), installation.capabilities, installation.installer]
+    return [wanted, values_as_written(release.unplaced_values), installation.capabilities, installation.installer]
 
 
 def values_as_written(values: Values) -> list[object]:
@@ -99,7 +100,7 @@ def _content(tree: Tree, path: str) -> bytes | None:
 
 def _problems(inventory: ReleaseInventory) -> set[Problem]:
     """A scan reads no values, so those add their own."""
-    gaps = (gap for release in inventory.releases for gap in release.values.gaps)
+    gaps = (gap for release in inventory.releases for gap in release.unplaced_values.gaps)
     return {*inventory.scan.problems, *(Problem(*gap.where, gap.fault) for gap in gaps if gap.fault and gap.where)}
 
 

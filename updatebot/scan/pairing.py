@@ -33,7 +33,6 @@ def _name(release: Release) -> Hashable:
 # From the surest on. Two clusters that have no names can have a release of the same name.
 _KEYS: tuple[Callable[[Release], Hashable], ...] = (
     lambda each: (_name(each), each.environment, each.use.chart, tuple(step.file for step in each.use.chain)),
-    lambda each: (_name(each), each.environment, each.use.chart, each.file, each.use.environment),
     lambda each: (_name(each), each.environment, each.use.chart, each.file),
     lambda each: (_name(each), each.environment, each.use.chart),
     lambda each: (_name(each), each.environment),

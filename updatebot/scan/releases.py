@@ -94,16 +94,38 @@ class Release:
     pin: Pin
     use: Use
     chart: WantedChart | ChartFolder
-    environment: str  # As its format has it. The use's may be named for a values file, which a change can replace.
     assumed_for: str = ""  # Nothing here deploys it, and it stands for this Chart.yaml or values file.
 
     @classmethod
     def of_reach(cls, reach: Reach) -> Release:
-        return cls(reach.pin, reach.use, WantedChart.of(reach.use, reach.pin.version), reach.use.environment)
+        return cls(reach.pin, reach.use, WantedChart.of(reach.use, reach.pin.version))
+
+    @property
+    def environment(self) -> str:
+        return self.use.environment
+
+    def in_its_environment(self) -> Release:
+        """That of an own chart may be named for its last values file. No pairing goes by that, as it can change."""
+        installation = self.use.installation
+        if (
+            isinstance(self.chart, WantedChart)
+            or self.assumed_for
+            or not isinstance(installation.values, LayeredValues)
+        ):
+            return self
+        local = LocalRelease(self.chart.files, self.chart.folder, installation, installation.values, self.use.chain)
+        local = in_its_environment(local)
+        return replace(self, use=replace(self.use, installation=local.installation, chain=local.chain))
 
     @cached_property
     def values(self) -> Values:
         return self.use.installation.values.read()
+
+    @cached_property
+    def unplaced_values(self) -> Values:
+        """Enough to tell whether they have changed."""
+        values = self.use.installation.values
+        return values.layers().unplaced() if isinstance(values, LayeredValues) else values.read()
 
     @property
     def file(self) -> str:
@@ -142,7 +164,7 @@ def releases_among(finds: Sequence[Find], pins: Sequence[Pin], files: Files) -> 
     folders = {folder: ChartFolder(files, folder, remote) for folder in files.shared(local_charts)}
     by_place = {(pin.span.file, pin.span.start): pin for pin in pins}
     releases: dict[tuple[int, str], Release] = {}
-    deployed: dict[str, list[LocalRelease]] = defaultdict(list)
+    deployed: dict[str, list[LayeredValues]] = defaultdict(list)
     for find in finds:
         use, values = find.use, find.use.installation.values
         # A format may report one release twice, for two places that have its version. The first is the one that counts.
@@ -152,14 +174,13 @@ def releases_among(finds: Sequence[Find], pins: Sequence[Pin], files: Files) -> 
         if find.local_chart is None:
             span = find.version.strip().span() if find.version else None
             pin = by_place.get((span.file, span.start)) if span else None
-            releases[key] = Release(pin or _pointing_at(use), use, _wanted(find), use.environment)
+            releases[key] = Release(pin or _pointing_at(use), use, _wanted(find))
             continue
         assert isinstance(values, LayeredValues)
-        local = in_its_environment(LocalRelease(files, find.local_chart, use.installation, values, use.chain))
-        deployed[local.folder].append(local)
-        chart = folders[local.folder]
-        named = replace(use, chart=chart.name, installation=local.installation, chain=local.chain)
-        releases[key] = Release(_pointing_at(named), named, chart, use.environment)
+        deployed[find.local_chart].append(values)
+        chart = folders[find.local_chart]
+        named = replace(use, chart=chart.name)
+        releases[key] = Release(_pointing_at(named), named, chart)
     inner = {each.folder for folder in folders for each in subcharts(files, folder)}
     assumed = (each for folder in folders.keys() - inner for each in _assumed(folders[folder], deployed[folder]))
     return [*releases.values(), *sorted(assumed, key=lambda each: each.assumed_for)]
@@ -188,14 +209,14 @@ def _remote_dependencies(finds: Sequence[Find], files: Files) -> dict[str, list[
     }
 
 
-def _assumed(chart: ChartFolder, deployed: Sequence[LocalRelease]) -> Iterator[Release]:
+def _assumed(chart: ChartFolder, deployed: Sequence[LayeredValues]) -> Iterator[Release]:
     """Something else may deploy a chart with a values-NAME.yaml that no release here has, or else with its defaults."""
     files, folder = chart.files, chart.folder
     local = files.shared(local_charts)[folder]
     if local.vendored or _field(files, folder, "type") == "library":
         return
-    placed = {path for release in deployed for path in release.layers.files}
     named = [path for path in other_values_files(files, folder) if environment_of_values_file(path)]
+    placed = {path for values in deployed for path in values.layers().files} if named else ()
     paths = [path for path in named if path in files.tree.files and path not in placed]
     for path in paths if paths or deployed else [None]:
         environment = environment_of_values_file(path) if path else ""
@@ -203,7 +224,7 @@ def _assumed(chart: ChartFolder, deployed: Sequence[LocalRelease]) -> Iterator[R
         installation = Installation(chart.name, AssumedValues(files, path), environment=environment, aliases=aliases)
         chain = (Step(path or local.file, 1, "deployed from elsewhere"),)
         use = Use(kind="helm/Chart.yaml", chart=chart.name, package=None, installation=installation, chain=chain)
-        yield Release(_pointing_at(use), use, chart, environment, assumed_for=path or local.file)
+        yield Release(_pointing_at(use), use, chart, assumed_for=path or local.file)
 
 
 def _field(files: Files, folder: str, name: str) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import posixpath
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Set
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -52,6 +52,9 @@ class Tree(ABC):
         """The file or folder that `reference` names from `folder`, through links. None if absent or outside."""
         if reference.startswith("/"):
             return None
+        path = f"{folder}/{reference}" if folder else reference
+        if path in self.files or path in self.folders:  # Neither has a path that leads through a link.
+            return path
         pending = posixpath.join(folder, reference).split("/")[::-1]
         parts: list[str] = []
         hops = 0
@@ -167,6 +170,24 @@ class CommitTree(Tree):
         if blob.size > limits.FILE_BYTES:
             raise TooLarge(path)
         return self._git.blob(blob.id)
+
+
+class EarlierFolder(Tree):
+    """A folder as it was in a commit. A file that git calls unchanged is taken from the folder.
+
+    So it is parsed once, and what git does to a work tree, such as to its line ends, does not look like a change.
+    """
+
+    def __init__(self, folder: Folder, commit: CommitTree, changed: Set[str]) -> None:
+        self._folder = folder
+        self._commit = commit
+        self.name = folder.name
+        is_on_disk = folder.files.keys() - changed
+        self.files = {path: None if path in is_on_disk else blob for path, blob in commit.blobs.items()}
+        self.links = commit.links
+
+    def read(self, path: str) -> bytes:
+        return self._commit.read(path) if self.files[path] else self._folder.read(path)
 
 
 class Edited(Tree):

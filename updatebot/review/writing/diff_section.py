@@ -58,6 +58,8 @@ class DiffSection:
         return collapsed(f"Rendered diff{self._of} ({', '.join(counts)})", "\n\n".join(parts))
 
     def _part(self, title: str, diff: _Diff, room: int) -> str:
+        if not title and len(self._diffs) > 1:
+            title = "**Elsewhere**"
         if diff.with_repairs:
             title = f"{title} *With the repairs, as the new chart fails without them.*".lstrip()
         room -= len(title.encode()) + _OVERHEAD_BYTES
