@@ -57,7 +57,7 @@ def test_each_updatebot_command_runs_on_the_example_or_parses_if_it_needs_a_forg
             needs_forge = name in ("run", "serve", "remind", "report") and "." not in arguments
             has_variable = any("$" in argument for argument in arguments)
             if needs_forge or has_variable:
-                cli.get_command(None, name).make_context(name, arguments)
+                cli.get_command(None, name).make_context(name, ["1" if "$" in each else each for each in arguments])
             else:
                 ran = bot(name, *arguments, cwd=folder, code=None)
                 assert ran.returncode in (0, 3), (name, arguments)

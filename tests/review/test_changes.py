@@ -59,6 +59,7 @@ EDITS = {
     "switched-off": values(ON, OFF, [("look", "object-removed")]),
     "disk-goes": values({"disk": True}, {"disk": False}, [("breaks", "object-removed")]),
     "refused": values({}, {"replicas": 99}, [("breaks", "render-fails")], ("too many", "without `replicas`")),
+    "mended": values({"replicas": 99}, {}, [("look", "render-unchecked"), ("unchecked", "render-unchecked")]),
     "mistyped": values({}, {"replica": 3}, [("look", "value-no-effect")], ("mistyped.yaml:", "mean `replicas`?")),
     "misplaced": values({}, {"ingress": {"replicas": 3}}, [("look", "value-no-effect")], ("`ingress.replicas`",)),
     "unswitched": values({}, {"ingress": {"host": "b"}}, [], ("`ingress.host` is added", "do not change.")),
@@ -196,6 +197,24 @@ def test_a_change_that_cannot_be_rendered_is_never_clear(tmp_path, charts):
     assert {name: (each["verdict"], each["complete"]) for name, each in found.items()} == dict.fromkeys(
         ("web", "lost", "db"), ("look", False)
     )
+
+
+def test_another_revision_in_git_needs_a_look(tmp_path):
+    def files(tag):
+        url = "https://me:planted@git.invalid/charts"
+        holder = manifest(
+            "source.toolkit.fluxcd.io/v1", "GitRepository", "main", spec={"url": url, "ref": {"tag": tag}}
+        )
+        flux = [release(name, "*").replace("HelmRepository", "GitRepository") for name in ("theirs", "ours")]
+        spec = {"source": {"repoURL": url, "path": "charts/argo", "targetRevision": tag, "helm": {}}}
+        return {
+            "apps.yaml": "".join([holder, *flux, manifest("argoproj.io/v1alpha1", "Application", "argo", spec=spec)]),
+            "ours/Chart.yaml": "{apiVersion: v2, name: ours, version: 1.0.0}",
+        }
+
+    found = reviews_of(tmp_path, files("v1"), files("v2"))
+    assert {name for name in found if ("look", "change-unread") in graver(found[name])} == {"theirs", "ours", "argo"}
+    assert "planted" not in json.dumps(found)
 
 
 def test_a_version_that_its_lock_does_not_have_breaks(tmp_path, charts):

@@ -125,4 +125,4 @@ def test_each_environment_has_the_changes_that_helmfile_makes(tmp_path, repo, ch
     output = bot("review", repo, "--base", "main", "--format", "json").json
     assert in_our_diffs(output["reviews"]) == expected
     assert all(review["complete"] for review in output["reviews"])
-    print(sum(map(len, expected.values())), "changed lines")
+    assert any(expected.values())

@@ -144,6 +144,7 @@ RELEASES = """
         chart: main/db
         installed: {{ .Values.db }}
         secrets: [db.secret]
+        set: [{name: script, file: init.sql}]
 """
 HELMFILE = {
     "helmfile.yaml.gotmpl": "environments:\n  dev: {values: [all.yaml, dev.yaml]}\n  prod: {values: [all.yaml]}\n---\n"
@@ -152,6 +153,7 @@ HELMFILE = {
     "dev.yaml": "cpu: 1",
     "web.yaml.gotmpl": "cpu: {{ .Values.cpu }}\nkey: ref+vault://a",
     "db.secret": "password: ENC[a]",
+    "init.sql": "a",
 }
 HELMFILE_CASES = {
     "a value that one environment overrides": ({"all.yaml": HELMFILE["all.yaml"].replace("2", "8")}, ["web@prod"]),
@@ -159,6 +161,7 @@ HELMFILE_CASES = {
     "a condition": ({"dev.yaml": "{cpu: 1, web: {enabled: false}}"}, ["-web@dev"]),
     "installed, with no version": ({"dev.yaml": "{cpu: 1, db: false}"}, ["-db@dev"]),
     "an encrypted file": ({"db.secret": "password: ENC[b]"}, ["db@dev", "db@prod"]),
+    "a file that is set as a value": ({"init.sql": "b"}, ["db@dev", "db@prod"]),
     "the address of a secret": ({"web.yaml.gotmpl": HELMFILE["web.yaml.gotmpl"] + "b"}, BOTH),
 }
 

@@ -25,11 +25,12 @@ class Find(NamedTuple):
     is_fallback: bool = False  # It counts only where no other format understands the same text.
     local_chart: str | None = None  # The folder of its chart, if that is in the repository. It gets the use's values.
     git_source: str = ""  # The name of the repository in which it looks for that folder, if it names one.
+    git_revision: str = ""  # For a chart from git, its address and reference. It may hold a secret, and is never shown.
 
     @classmethod
-    def of_local_chart(cls, use: Use, folder: str, git_source: str = "") -> Find:
+    def of_local_chart(cls, use: Use, folder: str, git_source: str = "", git_revision: str = "") -> Find:
         """For a release that has no version field, and so no pin to list."""
-        return cls(use, None, Text(""), local_chart=folder, git_source=git_source)
+        return cls(use, None, Text(""), local_chart=folder, git_source=git_source, git_revision=git_revision)
 
 
 def version_and_digest(find: Find) -> tuple[Text | None, Text | None]:

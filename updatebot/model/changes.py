@@ -20,6 +20,7 @@ class Side(NamedTuple):
     values: Values
     defaults: Values = NO_VALUES  # The values.yaml of an own chart, which is ours too.
     lock_fault: str = ""  # Why its lock file does not serve it.
+    git_revision: str = ""  # Where in git it takes its chart from, if it does.
 
 
 @dataclass(frozen=True)

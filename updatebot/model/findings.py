@@ -90,6 +90,7 @@ class FindingCode(Enum):
     VALUE_GUESSED = "value-unknown", "{path:code} depends on something that we cannot evaluate ({place:code})."
     LAYER_EDITED = "change-unread", "What we cannot read changes, and the diff does not show that: {gap}."
     UNKNOWN_EDITED = "change-unread", "{path:code} changes, and is set from outside, so the diff has only a stand-in."
+    REVISION_EDITED = "change-unread", "It takes its chart from another place in git, which the diff does not show."
     STAND_IN = "stand-in", "Stand-ins were tried for what is set from outside: {paths:code}."
     BUDGET_SPENT = "budget-spent", "Some of our values: the experiments have used up their {count} renders."
 
@@ -127,6 +128,7 @@ class FindingCode(Enum):
 
     NO_HELM = "no-helm", "The rendered manifests, as `helm` is not installed."
     HELM_FAILED = "render-unchecked", "The rendered manifests, as helm failed on the {side} chart:{error:block}"
+    CHANGE_UNRENDERED = "render-unchecked", "This change could not be rendered, so there is no diff."
     RENDER_FAILS = "render-fails", _FAILS + ":{error:block}"
     RENDER_FAILS_ON = "render-fails", _FAILS + ", and renders without {paths:code}:{error:block}"
     VALUES_FAIL = "render-fails", _NOW_FAILS + ":{error:block}"

@@ -40,7 +40,7 @@ def changes_in(pairs: Sequence[ReleasePair], listings: Listings, rules: Rules) -
             return _NO_RELEASE
         defaults = release.chart.defaults if isinstance(release.chart, ChartFolder) else NO_VALUES
         lock_fault = next((each.lock_fault for each in release.wanted if each.lock_fault), "")
-        return Side(origin(release.chart), release.values, defaults, lock_fault)
+        return Side(origin(release.chart), release.values, defaults, lock_fault, release.git_revision)
 
     by_chart: dict[str, list[_Resolved]] = defaultdict(list)
     for pair in sorted(pairs, key=lambda pair: pair.latest.pin.span):
@@ -100,7 +100,8 @@ def _change(chart: str, found: Sequence[_Resolved]) -> Change:
 
 def _sameness(comparison: Comparison) -> Hashable:
     """Equal for two that one review serves, though their values may be written in different files."""
-    sides = [(values_as_written(side.values), side.lock_fault) for side in (comparison.before, comparison.after)]
+    before, after = comparison.before, comparison.after
+    sides = [(values_as_written(side.values), side.lock_fault, side.git_revision) for side in (before, after)]
     installation = comparison.installation
     settings = comparison.kubernetes_version, comparison.api_versions, comparison.accept
     release = installation.name, installation.namespace, installation.installer, installation.capabilities

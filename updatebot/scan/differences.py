@@ -54,7 +54,8 @@ def _inputs(release: Release) -> list[object]:
     """All that its render depends on, but for the files of an own chart."""
     installation = release.use.installation
     wanted = [each.as_written for each in release.wanted]
-    return [wanted, values_as_written(release.unplaced_values), installation.capabilities, installation.installer]
+    values = values_as_written(release.unplaced_values)
+    return [wanted, release.git_revision, values, installation.capabilities, installation.installer]
 
 
 def values_as_written(values: Values) -> list[object]:

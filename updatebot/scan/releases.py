@@ -94,6 +94,7 @@ class Release:
     pin: Pin
     use: Use
     chart: WantedChart | ChartFolder
+    git_revision: str = ""
     assumed_for: str = ""  # Nothing here deploys it, and it stands for this Chart.yaml or values file.
 
     @classmethod
@@ -172,15 +173,16 @@ def releases_among(finds: Sequence[Find], pins: Sequence[Pin], files: Files) -> 
         if not is_a_release(use) or use.installation.is_off or key in releases:
             continue
         if find.local_chart is None:
-            span = find.version.strip().span() if find.version else None
+            version, _ = version_and_digest(find)
+            span = version.span() if version else None
             pin = by_place.get((span.file, span.start)) if span else None
-            releases[key] = Release(pin or _pointing_at(use), use, _wanted(find))
+            releases[key] = Release(pin or _pointing_at(use), use, _wanted(find), find.git_revision)
             continue
         assert isinstance(values, LayeredValues)
         deployed[find.local_chart].append(values)
         chart = folders[find.local_chart]
         named = replace(use, chart=chart.name)
-        releases[key] = Release(_pointing_at(named), named, chart)
+        releases[key] = Release(_pointing_at(named), named, chart, find.git_revision)
     inner = {each.folder for folder in folders for each in subcharts(files, folder)}
     assumed = (each for folder in folders.keys() - inner for each in _assumed(folders[folder], deployed[folder]))
     return [*releases.values(), *sorted(assumed, key=lambda each: each.assumed_for)]

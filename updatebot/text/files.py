@@ -5,8 +5,8 @@ from __future__ import annotations
 import fnmatch
 import re
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -84,6 +84,14 @@ class Files:
 
     def text(self, path: str) -> Text:
         return Text.of(self.file(path))
+
+    def texts(self, paths: Iterable[str]) -> list[Node]:
+        """Of those that can be read."""
+        found: list[Node] = []
+        for path in paths:
+            with suppress(Unreadable):
+                found.append(self.text(path))
+        return found
 
     def documents(self, path: str) -> list[Node]:
         return self.remembered("documents", path, lambda: parse(self.text(path)))

@@ -19,7 +19,7 @@ from updatebot.model.installations import Installation, Installer
 from updatebot.model.packages import ChartRef
 from updatebot.model.pins import Use
 from updatebot.model.places import Step
-from updatebot.model.skips import CannotTell, Skip
+from updatebot.model.skips import CannotTell, NotOurs, Skip
 from updatebot.text.files import Files, name_of
 from updatebot.text.fillings import replace_in
 from updatebot.text.gotemplate.coverage import Coverage
@@ -112,15 +112,20 @@ class _Source:
     def _of_local_chart(self, path: str) -> Iterator[Find]:
         """We take a git source for this repository if its path leads to a chart here."""
         folder = local_chart_at(self.files, "", path)
+        revision = f"{self._string('repoURL')} {self._string('targetRevision')}"
         if folder is None:
+            if "helm" in self.entry:  # It has no pin, and a change to it must still be noticed.
+                chart = ChartRef(name_of(readable(path)), skip=Skip(NotOurs.ARCHIVE_OR_GIT))
+                use = self._use(chart, ApplicationValues(self.files, self.resource, map_at(self.entry, "helm")))
+                yield Find(use, None, Text(""), git_revision=f"{revision} {path}")
             return
         values = ApplicationValues(self.files, self.resource, map_at(self.entry, "helm"), folder)
         chart = ChartRef(name_of(folder))
         repository = name_of(self._string("repoURL").rstrip("/")).removesuffix(".git")
-        yield Find.of_local_chart(self._use(chart, values), folder, repository)
+        yield Find.of_local_chart(self._use(chart, values), folder, repository, revision)
         for name, one in values.for_each_file():
             source = replace(self, environment=ElementEnvironment(name, alias=name))
-            yield Find.of_local_chart(source._use(chart, one), folder, repository)
+            yield Find.of_local_chart(source._use(chart, one), folder, repository, revision)
 
     def _use(self, chart: ChartRef, values: ApplicationValues, steps: Iterable[Step] = ()) -> Use:
         helm = map_at(self.entry, "helm")

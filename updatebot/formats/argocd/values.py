@@ -35,7 +35,8 @@ class ApplicationValues(LayeredValues):
         for parameter in maps_at(helm, "parameters"):
             _set(layers, parameter)
         if helm.get("fileParameters"):
-            layers.gap("fileParameters", helm["fileParameters"])
+            paths = (path for each in maps_at(helm, "fileParameters") for path in self._paths_of(str_at(each, "path")))
+            layers.gap("fileParameters", helm["fileParameters"], content=self.files.texts(paths))
         add_gaps_of(self.resource, layers, "Application")
 
     def for_each_file(self) -> Iterator[tuple[str, ApplicationValues]]:

@@ -124,10 +124,16 @@ class _Flux:
                 steps += _steps_to_url(repositories[0])
             version_field = VersionField(strict=chart.package is not None and chart.package.source.has_tags)
             use = release.use(holder.kind.name, chart, version_field, steps)
-            is_from_git = name and holder.string(*at, "sourceRef", "kind") == GIT_REPOSITORY.name
-            local = local_chart_at(self._files, "", name.value.lstrip("/")) if name and is_from_git else None
-            git_source = holder.string(*at, "sourceRef", "name") if is_from_git else ""
-            return Find(use, version, name or holder.origin, local_chart=local, git_source=git_source)
+            if not name or holder.string(*at, "sourceRef", "kind") != GIT_REPOSITORY.name:
+                return Find(use, version, name or holder.origin)
+            return Find(
+                use,
+                version,
+                name,
+                local_chart=local_chart_at(self._files, "", name.value.lstrip("/")),
+                git_source=holder.string(*at, "sourceRef", "name"),
+                git_revision=self._references.git_revision(release.cluster, holder, (*at, "sourceRef")),
+            )
 
         return with_overridden(find, holder.text(*at, "chart"), holder.text(*at, "version"))
 

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from updatebot.kubernetes.kinds import FLUX_KUSTOMIZATION, Kind, Role
+from updatebot.kubernetes.kinds import FLUX_KUSTOMIZATION, GIT_REPOSITORY, Kind, Role
 from updatebot.kubernetes.resource import Cluster, Resource
 from updatebot.model.skips import SEE_SOURCES, CannotTell, NotOurs, Skip
 from updatebot.support.errors import Unreadable
 from updatebot.text.files import Files
+from updatebot.text.nodes import to_strings
 from updatebot.text.traced import UNKNOWN, readable
 
 HELM_REPOSITORY = Kind("source.toolkit.fluxcd.io", "HelmRepository", Role.SUPPORT)
@@ -43,14 +45,11 @@ class References:
 
     def follow(self, cluster: Cluster, user: Resource, at: tuple[str, ...]) -> list[Resource] | Skip:
         """The objects that a reference can mean. They all name the same URL."""
-        kind = user.string(*at, "kind") or HELM_REPOSITORY.name
-        name = user.string(*at, "name")
-        namespace = user.string(*at, "namespace") or user.namespace
+        kind, namespace, name = reference = _reference_at(user, at)
         if kind not in _FOLLOWED:
             return Skip.of(NotOurs.SOURCE_WITHOUT_VERSIONS, kind=kind)
         if not name:
             return Skip(CannotTell.NO_SOURCE)
-        reference = _Reference(kind, namespace, name)
         for scope in (cluster, None):
             if (scope, reference) not in self._answers:
                 self._answers[scope, reference] = self._answer(scope, reference)
@@ -66,6 +65,13 @@ class References:
             namespace=readable(namespace),
             hint=hint,
         )
+
+    def git_revision(self, cluster: Cluster, user: Resource, at: tuple[str, ...]) -> str:
+        """What the GitRepository that it names is set to. Empty if that is not here."""
+        reference = _reference_at(user, at)
+        fitting = self._fitting(cluster, reference) or self._fitting(None, reference)
+        settings = ([each.string("spec", "url"), to_strings(each.get("spec", "ref"))] for each in fitting)
+        return " ".join(sorted({json.dumps(each, sort_keys=True) for each in settings}))
 
     def _answer(self, cluster: Cluster | None, reference: _Reference) -> list[Resource] | Skip | None:
         if cluster is None and (broken := self._broken_file_with(reference.kind, reference.name)):
@@ -126,11 +132,16 @@ class References:
         }
 
 
+def _reference_at(user: Resource, at: tuple[str, ...]) -> _Reference:
+    kind = user.string(*at, "kind") or HELM_REPOSITORY.name
+    return _Reference(kind, user.string(*at, "namespace") or user.namespace, user.string(*at, "name"))
+
+
 def _indexed(clusters: Sequence[Cluster]) -> _ByKindAndName:
     index: _ByKindAndName = defaultdict(dict)
     for cluster in clusters:
         for resource in cluster.resources:
-            if resource.kind not in (HELM_REPOSITORY, OCI_REPOSITORY, HELM_CHART):
+            if resource.kind not in (HELM_REPOSITORY, OCI_REPOSITORY, HELM_CHART, GIT_REPOSITORY):
                 continue
             for name in {resource.name, *(former.name for former in resource.former)}:
                 index[resource.kind.name, name].setdefault(resource.namespace, []).append(resource)

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import contextlib
 from dataclasses import dataclass
 from functools import partial
 
 from updatebot.formats.helmfile.state import HelmfileState
 from updatebot.helm import set_syntax
 from updatebot.helm.layers import LayeredValues, Layers
-from updatebot.support.errors import Unreadable
 from updatebot.text.gotemplate.values import Lenient
 from updatebot.text.nodes import Map, Node, list_at, map_scalars, maps_at, str_at, text_at, texts_at
 from updatebot.text.traced import Text, unknown
@@ -26,23 +24,30 @@ class HelmfileValues(LayeredValues):
     def stack(self, layers: Layers) -> None:
         for entry in [*list_at(self._expanded("valuesTemplate")), *list_at(self.release, "values")]:
             self._add(layers, entry)
-        _set(layers, self._expanded("setTemplate"), typed=True)
-        _set(layers, self.release.get("set"), typed=True)
-        _set(layers, self.release.get("setString"), typed=False)
+        self._set(layers, self._expanded("setTemplate"), typed=True)
+        self._set(layers, self.release.get("set"), typed=True)
+        self._set(layers, self.release.get("setString"), typed=False)
         for key in _NOT_FOLLOWED:
             if self.release.get(key):
                 layers.gap(f"the release's {key}", self.release[key], content=self._contents(self.release[key]))
         if secrets := list(self.state.secrets):
             layers.gap("the environment's secrets", content=self._contents(secrets))
 
+    def _set(self, layers: Layers, entries: Node, *, typed: bool) -> None:
+        """helmfile escapes braces and commas, so only `values` makes a list."""
+        for entry in maps_at(entries):
+            value = entry.get("value") or entry.get("values")
+            if not value and "file" in entry:
+                layers.set(text_at(entry, "name"), next(iter(self._contents([entry["file"]])), unknown("a file")))
+            else:
+                scalars = map_scalars(value or Text(""), partial(set_syntax.scalar, typed=typed))
+                layers.set(text_at(entry, "name"), scalars)
+
     def _contents(self, entries: Node) -> list[Node]:
         """Of the files that these name."""
         loader = self.state.loader
         names = filter(None, map(self.expand, texts_at(entries)))
-        paths = (path for name in names for path in loader.find(self.state.folder, name.value))
-        with contextlib.suppress(Unreadable):
-            return [loader.files.text(path) for path in paths]
-        return []
+        return loader.files.texts(path for name in names for path in loader.find(self.state.folder, name.value))
 
     def _expanded(self, key: str) -> Node:
         return map_scalars(self.release.get(key), self.expand)
@@ -83,12 +88,3 @@ class AddedDependencyValues(LayeredValues):
             whole.add_file(files, path)
         self.release.stack(whole)
         layers.extend(whole.of_dependency(self.key))
-
-
-def _set(layers: Layers, entries: Node, *, typed: bool) -> None:
-    """helmfile escapes braces and commas, so only `values` makes a list."""
-    for entry in maps_at(entries):
-        value = entry.get("value") or entry.get("values")
-        if not value:
-            value = unknown("a file") if "file" in entry else Text("")
-        layers.set(text_at(entry, "name"), map_scalars(value, partial(set_syntax.scalar, typed=typed)))

@@ -26,6 +26,9 @@ def check(comparison: Comparison, evidence: Evidence) -> Iterator[Finding]:
     elif rendering.new_failure:
         yield _unchecked("new", rendering.new_failure)
 
+    is_unjudged = rendering.old_failure or (rendering.new_failure and not rendering.new_failure.by_the_chart)
+    if comparison.by_hand and is_unjudged:  # The diff is all that most changes get.
+        yield Finding(FindingCode.CHANGE_UNRENDERED, "look")
     if rendering.upgrade_failure and evidence.new.chart:
         error = rendering.upgrade_failure.reason
         if re.search(r"\blookup\s+[\"$(.]", evidence.new.chart.templates) or comparison.after.values.may_have_more_keys:

@@ -14,6 +14,9 @@ from updatebot.support.data import dotted
 def check(comparison: Comparison, evidence: Evidence) -> Iterator[Finding]:
     if not (comparison.by_hand and comparison.before.chart and comparison.after.chart):
         return
+    revisions = {comparison.before.git_revision, comparison.after.git_revision}
+    if len(revisions - {""}) > 1:
+        yield Finding(FindingCode.REVISION_EDITED, "look")
     before, after = comparison.before.values, comparison.after.values
     was, now = ({(gap.what, gap.target, gap.stamp) for gap in values.gaps} for values in (before, after))
     for what in sorted({what for what, _, _ in was ^ now}):

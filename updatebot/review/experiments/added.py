@@ -18,6 +18,7 @@ from updatebot.support.wording import nearest
 
 _FOR_ANCHORS = ("x-", ".", "_")  # By convention, such a key only holds what others refer to.
 _LIKENESS = 0.7
+_MAX_NAMED = 20
 
 WrittenKey = Span | KeyPath  # The same for all releases that get it from one line, if its place is known.
 
@@ -25,7 +26,7 @@ WrittenKey = Span | KeyPath  # The same for all releases that get it from one li
 class AddedValue(NamedTuple):
     path: KeyPath
     span: Span | None
-    has_effect: bool = False
+    has_effect: bool = False  # Or it is taken to have one.
     is_named: bool = False  # The chart has such a key, so it is more likely switched off than mistyped.
     meant: str = ""  # A key of the chart's that is much like it.
 
@@ -39,25 +40,28 @@ def try_added(
 ) -> Iterator[AddedValue]:
     """One by one, so that a spent budget loses none. `effective` are known to have an effect on another release."""
     names = subject.renderer.read_names if comparison.after.defaults.data else subject.names
-    # A new release sets much that is there for later, so only what may be a mistake is worth a render.
     added = [
-        each
-        for each in _added(comparison)
-        if each.key not in effective and (comparison.before.chart or _names_in(each.path) not in names.keys)
+        each._replace(is_named=_is_named(each.path, names)) for each in _added(comparison) if each.key not in effective
     ]
-    if not added:
-        return
+    # One that the chart has is seldom a mistake, least of all in a new release, so only a few are worth their renders.
+    named = [each for each in added if each.is_named]
+    most = _MAX_NAMED if comparison.before.chart else 0
+    yield from (each._replace(has_effect=True) for each in named[most:])
+    tried = [*(each for each in added if not each.is_named), *named[:most]]
+
     values = coalesce(comparison.after.defaults.data, values, null_deletes=False)
-    base = subject.render(values)
+    base = subject.render(values) if tried else None
     if not base:
         return
-    printed = _printed(base, values, [each.path for each in added])
-    for each in added:
-        value, is_named = value_at(values, each.path), _is_named(each.path, names)
+    printed = _printed(base, values, [each.path for each in tried])
+    for each in tried:
+        value = value_at(values, each.path)
         if each.path in printed or _has_effect(base, values, each.path):
             yield each._replace(has_effect=True)
-        elif another(value) != value or not is_named:  # An empty one that the chart has is often just spelt out.
-            yield each._replace(is_named=is_named, meant="" if is_named else _meant(each.path, names))
+        elif not each.is_named:
+            yield each._replace(meant=_meant(each.path, names))
+        elif another(value) != value:  # An empty one is often just spelt out.
+            yield each
 
 
 def _added(comparison: Comparison) -> list[AddedValue]:

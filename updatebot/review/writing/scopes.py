@@ -9,6 +9,7 @@ from updatebot.support.markdown import code
 from updatebot.support.wording import listed
 
 _MAX_NAMED = 8
+_MAX_IN_A_HEADING = 100
 
 
 def names(of: Iterable[str], most: int = _MAX_NAMED) -> str:
@@ -36,8 +37,8 @@ def scope(some: Sequence[Comparison], among: Sequence[Comparison]) -> str:
 
 
 def heading(some: Sequence[Comparison], among: Sequence[Comparison]) -> str:
-    """For a diff. It names each of its releases, as nothing else says where the diff belongs."""
-    environments = names(environments_of(some))
+    """For a diff. It names each of its releases and environments, as nothing else says where the diff belongs."""
+    environments = names(environments_of(some), _MAX_IN_A_HEADING)
     if len(releases_of(among)) == 1:
         return f"**{environments}**" if environments else ""
     releases = f"**{names(releases_of(some), len(some))}**"

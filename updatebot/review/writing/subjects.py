@@ -6,6 +6,7 @@ from updatebot.model.changes import Upgrade
 from updatebot.model.origins import Origin, OwnChart, PublishedChart
 
 _DIGEST_SHOWN = 20
+_MAX_LENGTH = 200  # A branch can put anything in a name or a tag.
 
 
 def subject_of(upgrade: Upgrade) -> str:
@@ -21,11 +22,11 @@ def subject_of(upgrade: Upgrade) -> str:
 
 def _named(chart: Origin | None) -> str:
     if isinstance(chart, OwnChart):
-        return chart.folder or chart.name
-    return f"{chart.name} {_version(chart)}".strip() if chart else ""
+        return (chart.folder or chart.name)[:_MAX_LENGTH]
+    return f"{chart.name[:_MAX_LENGTH]} {_version(chart)}".strip() if chart else ""
 
 
 def _version(chart: Origin) -> str:
     if not isinstance(chart, PublishedChart):
         return ""
-    return f"{chart.spelling} {chart.digest[:_DIGEST_SHOWN]}".strip()
+    return f"{chart.spelling[:_MAX_LENGTH]} {chart.digest[:_DIGEST_SHOWN]}".strip()
