@@ -12,7 +12,7 @@ from updatebot.helm.layers import LayeredValues, Layers
 from updatebot.kubernetes.resource import Resource
 from updatebot.text.files import Files
 from updatebot.text.fillings import fillings, replace_in
-from updatebot.text.nodes import Map, is_true, maps_at, text_at, texts_at
+from updatebot.text.nodes import Map, is_true, maps_at, str_at, text_at, texts_at
 from updatebot.text.traced import UNKNOWN_PATTERN, Text, unknown
 
 _BUILD_VARIABLE = re.compile(r"\$(?:\$|\{(?P<braced>\w+)\}|(?P<bare>\w+))")
