@@ -148,6 +148,16 @@ def test_a_pull_request_into_another_branch_is_compared_with_that(project, chart
     assert "-  size: '5'\n+  size: '8'" in only_comment(project, "upper")
 
 
+def test_a_commit_that_heads_two_pull_requests_has_the_graver_status(on_github, charts, bot, helm):
+    start(on_github, charts)
+    on_github.propose(web(disk=False), "lower")
+    on_github.propose({"README.md": "Hello"}, "upper", base="lower")
+    on_github.open_as_person("upper", "", title="both")
+    bot.run()
+    bot.run()
+    assert on_github.statuses(on_github.pull("both")) == [("failure", "Breaks")]
+
+
 def test_a_fork_is_left_out_unless_the_operator_allows_it(project, charts, bot, helm):
     needs_users(project)
     start(project, charts)

@@ -25,6 +25,7 @@ class KeptComment:
         if not self._found:
             self._forge.comment(self._request, text)
             self._found = self._find()
+            self.delete_duplicates()
         elif self._found[0].body.replace("\r\n", "\n").strip() != text:
             self._forge.edit_comment(self._request, self._found[0].number, text)
 

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from updatebot.forges.protocol import CommitStatus, PullRequest, RepositoryClient
 from updatebot.model.reviews import LACKS_FILES, LACKS_HELM, VERDICTS
 from updatebot.stored.marker import Marker
 from updatebot.stored.review_comment import STATUS_NAME, ReviewMark
 
 _SHORT_COMMIT = 12
+_GRAVEST_FIRST = ("failure", "pending", "success")
 
 
 def status_for(review: Marker | ReviewMark) -> CommitStatus:
@@ -27,6 +30,10 @@ def status_for(review: Marker | ReviewMark) -> CommitStatus:
 def no_change_since(merge_base: str) -> CommitStatus:
     """Such a pull request gets no comment, so this is the only record that it was compared."""
     return CommitStatus(STATUS_NAME, "success", f"No Helm release changes since {merge_base[:_SHORT_COMMIT]}")
+
+
+def gravest(statuses: Iterable[CommitStatus]) -> CommitStatus:
+    return min(statuses, key=lambda each: _GRAVEST_FIRST.index(each.state))
 
 
 def keep_status(forge: RepositoryClient, request: PullRequest, status: CommitStatus) -> None:

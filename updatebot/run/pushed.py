@@ -93,11 +93,8 @@ class PushedBranches:
     def follow(self, record: Record, head: str, waiting: Sequence[Waiting]) -> Record:
         """Bring the description and the label of one of ours in line with its branch. Returns it as it then is."""
         assert record.marker
-        if not (
-            self._is_about(record.marker, head)
-            and is_finished(record.marker)
-            and record.marker.waiting == tuple(waiting)
-        ):
+        is_current = self._is_about(record.marker, head) and record.marker.waiting == tuple(waiting)
+        if not is_current or not is_finished(record.marker):
             record = self._described(record, head, waiting)
         if record.marker and not self._dry_run:
             label_verdict(self._remote.forge, record.request, record.marker.verdict)

@@ -107,14 +107,11 @@ class Release:
 
     def in_its_environment(self) -> Release:
         """That of an own chart may be named for its last values file. No pairing goes by that, as it can change."""
-        installation = self.use.installation
-        if (
-            isinstance(self.chart, WantedChart)
-            or self.assumed_for
-            or not isinstance(installation.values, LayeredValues)
-        ):
+        chart, installation = self.chart, self.use.installation
+        if isinstance(chart, WantedChart) or self.assumed_for:
             return self
-        local = LocalRelease(self.chart.files, self.chart.folder, installation, installation.values, self.use.chain)
+        assert isinstance(installation.values, LayeredValues)
+        local = LocalRelease(chart.files, chart.folder, installation, installation.values, self.use.chain)
         local = in_its_environment(local)
         return replace(self, use=replace(self.use, installation=local.installation, chain=local.chain))
 
