@@ -217,6 +217,27 @@ def test_another_revision_in_git_needs_a_look(tmp_path):
     assert "planted" not in json.dumps(found)
 
 
+def test_an_edited_secret_with_values_needs_a_look_and_is_not_quoted(tmp_path, charts):
+    charts.publish("web", "1.0.0", **WEB)
+    web = release("web", "1.0.0", valuesFrom=[{"kind": "Secret", "name": "private"}])
+
+    def files(word):
+        secret = manifest("v1", "Secret", "private", stringData={"values.yaml": f"password: planted-{word}"})
+        return {"web.yaml": source(charts.repo) + web, "secret.yaml": secret}
+
+    found = reviews_of(tmp_path, files("old"), files("new"))
+    assert ("look", "change-unread") in graver(found["web"])
+    assert "planted" not in json.dumps(found)
+
+
+def test_edited_manifests_that_helmfile_makes_a_chart_of_need_a_look(tmp_path):
+    releases = "releases: [{name: raw, chart: ./raw}, {name: still, chart: ./still}]"
+    before = {"helmfile.yaml": releases, "raw/a.yaml": thing("Service"), "still/a.yaml": thing("Service")}
+    found = reviews_of(tmp_path, before, {"raw/a.yaml": thing("ConfigMap"), "still/README.md": "Hello"})
+    assert list(found) == ["raw"]
+    assert ("look", "change-unread") in graver(found["raw"])
+
+
 def test_a_version_that_its_lock_does_not_have_breaks(tmp_path, charts):
     charts.publish("web", "1.0.0", "1.0.1", **NEXT)
     text = helmfile(charts.repo, "releases: [{name: web, chart: main/web, version: 1.0.0}]")

@@ -108,6 +108,49 @@ def test_a_change_to_flux_reaches_just_these_releases(compared, edits, expected)
     assert in_words(compared(FLUX, edits)) == expected
 
 
+def secret(text, kind="Secret", key="values.yaml", name="private"):
+    data = {key: text}
+    fields = {"Secret": {"stringData": data}, "SealedSecret": {"spec": {"encryptedData": data}}}
+    return manifest("v1", kind, name, **fields.get(kind, {"data": data, "sops": {"version": "3"}}))
+
+
+def reading(kind, files):
+    web = release("web", "1.0.0") + f"  valuesFrom: [{{kind: {kind}, name: private}}]\n"
+    return FLUX | {"apps/base/web.yaml": web} | files
+
+
+OWN_SECRETS = reading("Secret", {"apps/dev/private.yaml": secret("a"), "apps/prod/private.yaml": secret("a")})
+GENERATOR = {"name": "private", "files": ["values.yaml=private.enc"]}
+GENERATED = {"apps/prod/kustomization.yaml": listing("../base", secretGenerator=[GENERATOR])}
+ENCRYPTED_MAP = {"apps/prod/kustomization.yaml": listing("../base", "private.yaml")}
+SECRET_CASES = {
+    "that of one environment": (OWN_SECRETS, {"apps/prod/private.yaml": secret("b")}, ["web@prod"]),
+    "its comment": (OWN_SECRETS, {"apps/prod/private.yaml": "# Hello.\n" + secret("a")}, []),
+    "another key": (OWN_SECRETS, {"apps/prod/more.yaml": secret("b", key="other")}, []),
+    "another Secret": (OWN_SECRETS, {"apps/prod/more.yaml": secret("b", name="private-too")}, []),
+    "far from the release": (
+        reading("Secret", {"secrets/private.yaml": secret("a", "SealedSecret")}),
+        {"secrets/private.yaml": secret("b", "SealedSecret")},
+        BOTH,
+    ),
+    "a generator's file": (
+        reading("Secret", {**GENERATED, "apps/prod/private.enc": "a", "apps/dev/private.yaml": secret("a")}),
+        {"apps/prod/private.enc": "b"},
+        ["web@prod"],
+    ),
+    "an encrypted ConfigMap": (
+        reading("ConfigMap", {**ENCRYPTED_MAP, "apps/prod/private.yaml": secret("ENC[a]", "ConfigMap")}),
+        {"apps/prod/private.yaml": secret("ENC[b]", "ConfigMap")},
+        BOTH,
+    ),
+}
+
+
+@pytest.mark.parametrize(("before", "edits", "expected"), SECRET_CASES.values(), ids=SECRET_CASES)
+def test_an_edit_of_a_secret_with_values_reaches_its_readers(compared, before, edits, expected):
+    assert in_words(compared(before, edits)) == expected
+
+
 FLAT = {"source.yaml": source(URL), "web.yaml": WEB, "kustomization.yaml": listing("source.yaml", "web.yaml")}
 
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 from updatebot.kubernetes.kinds import CONFIG_MAP, HELM_CHARTS_ENTRY
 from updatebot.kubernetes.resource import Resource
@@ -40,7 +41,7 @@ def with_config_maps(files: Files, generators: list[Map], folder: str, resources
         name = text_at(about, "name")
         if not name:
             continue
-        data = _data(files, generator, folder)
+        data = generated_data(generator, partial(_read, files, folder))
         behavior = str_at(generator, "behavior")
         index = _index_of(resources, name.value) if behavior in ("merge", "replace") else None
         if index is not None:
@@ -60,13 +61,15 @@ def _index_of(resources: list[Resource], name: str) -> int | None:
     return None
 
 
-def _data(files: Files, generator: Map, folder: str) -> Map:
-    def read(name: str) -> Text | None:
-        with files.reporting():
-            if path := files.find_file(folder, name):
-                return files.text(path)
-        return None
+def _read(files: Files, folder: str, name: str) -> Text | None:
+    with files.reporting():
+        if path := files.find_file(folder, name):
+            return files.text(path)
+    return None
 
+
+def generated_data(generator: Map, read: Callable[[str], Text | None]) -> Map:
+    """That of a ConfigMap or a Secret. `read` gives the text of a file that the generator names."""
     data: Map = {}
     env_files = (*texts_at(generator, "envs"), text_at(generator, "env"))
     for text in filter(None, (read(name.value) for name in env_files if name)):

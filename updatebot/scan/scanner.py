@@ -13,6 +13,7 @@ from updatebot.kubernetes.clusters import clusters_in
 from updatebot.kubernetes.kinds import CONFIG_MAP_WORD, Kinds
 from updatebot.kubernetes.own_charts import OwnCharts
 from updatebot.kubernetes.resource import Cluster
+from updatebot.kubernetes.secrets import SECRET_WORD
 from updatebot.kubernetes.terraform_templates import TEMPLATE_WORD
 from updatebot.model.pins import Scan
 from updatebot.scan.lookalikes import LOOKALIKE_WORDS, lookalikes
@@ -23,7 +24,8 @@ from updatebot.text.tree import Tree
 
 _KINDS = Kinds(kind for each in FORMATS for kind in each.kinds)
 _FORMAT_WORDS = (word for each in FORMATS for word in each.words)
-_WORDS = tuple(dict.fromkeys([*_KINDS.words, CONFIG_MAP_WORD, TEMPLATE_WORD, *LOOKALIKE_WORDS, *_FORMAT_WORDS]))
+_OTHER_WORDS = (CONFIG_MAP_WORD, SECRET_WORD, TEMPLATE_WORD, *LOOKALIKE_WORDS)
+_WORDS = tuple(dict.fromkeys([*_KINDS.words, *_OTHER_WORDS, *_FORMAT_WORDS]))
 
 
 def scan(

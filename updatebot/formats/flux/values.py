@@ -9,6 +9,7 @@ from updatebot.formats.objects import add_gaps_of
 from updatebot.helm.layers import LayeredValues, Layers
 from updatebot.kubernetes.kinds import CONFIG_MAP, GIT_REPOSITORY
 from updatebot.kubernetes.resource import Cluster, Resource
+from updatebot.kubernetes.secrets import written_in_secret
 from updatebot.text.files import Files
 from updatebot.text.gotemplate.strings import trim_all
 from updatebot.text.gotemplate.values import as_string
@@ -63,12 +64,16 @@ class ReleaseValues(LayeredValues):
         kind = str_at(reference, "kind")
         name = str_at(reference, "name")
         found = self.cluster.config_map(self.release.namespace, name) if kind == CONFIG_MAP.name else None
+        key = str_at(reference, "valuesKey") or "values.yaml"
         if found and "sops" not in found.document:
-            path = ("data", str_at(reference, "valuesKey") or "values.yaml")
-            text = found.text(*path) if found.is_substituted else text_at(found.document, *path)
+            text = found.text("data", key) if found.is_substituted else text_at(found.document, "data", key)
             if text or is_true(reference, "optional"):
                 return text
-        layers.gap(f"values from the {kind} {name}", reference, target=text_at(reference, "targetPath"))
+        content = node_at(found.document, "data", key) if found else None
+        if kind == "Secret":
+            content = written_in_secret(self.files, self.release, name, key)
+        target = text_at(reference, "targetPath")
+        layers.gap(f"values from the {kind} {name}", reference, target=target, content=content)
         return None
 
 

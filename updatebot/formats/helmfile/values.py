@@ -8,6 +8,8 @@ from functools import partial
 from updatebot.formats.helmfile.state import HelmfileState
 from updatebot.helm import set_syntax
 from updatebot.helm.layers import LayeredValues, Layers
+from updatebot.helm.local_charts import local_charts
+from updatebot.text.files import is_yaml
 from updatebot.text.gotemplate.values import Lenient
 from updatebot.text.nodes import Map, Node, list_at, map_scalars, maps_at, str_at, text_at, texts_at
 from updatebot.text.traced import Text, unknown
@@ -22,6 +24,15 @@ class HelmfileValues(LayeredValues):
     context: Lenient
 
     def stack(self, layers: Layers) -> None:
+        self.stack_values(layers)
+        if folder := self._folder_of_manifests():
+            files = self.state.loader.files
+            paths = (f"{folder}/{name}" for name in files.names_below(folder))
+            texts = files.texts(path for path in paths if path in files.tree.files and is_yaml(path))
+            layers.gap(f"the manifests in {folder}, which is no chart", self.release.get("chart"), content=texts)
+
+    def stack_values(self, layers: Layers) -> None:
+        """What a dependency gets its share of too."""
         for entry in [*list_at(self._expanded("valuesTemplate")), *list_at(self.release, "values")]:
             self._add(layers, entry)
         self._set(layers, self._expanded("setTemplate"), typed=True)
@@ -32,6 +43,14 @@ class HelmfileValues(LayeredValues):
                 layers.gap(f"the release's {key}", self.release[key], content=self._contents(self.release[key]))
         if secrets := list(self.state.secrets):
             layers.gap("the environment's secrets", content=self._contents(secrets))
+
+    def _folder_of_manifests(self) -> str | None:
+        """In place of a chart, helmfile takes a folder of manifests or a kustomization."""
+        files, chart = self.state.loader.files, self.expand(text_at(self.release, "chart"))
+        if not chart or chart.value.partition("/")[0] in self.state.repositories:
+            return None
+        folder = files.tree.locate(self.state.folder, chart.value)
+        return folder if folder in files.tree.folders and folder not in files.shared(local_charts) else None
 
     def _set(self, layers: Layers, entries: Node, *, typed: bool) -> None:
         """helmfile escapes braces and commas, so only `values` makes a list."""
@@ -86,5 +105,5 @@ class AddedDependencyValues(LayeredValues):
         whole = Layers()
         if path := self.own_chart is not None and files.find_file(self.own_chart, "values.yaml"):
             whole.add_file(files, path)
-        self.release.stack(whole)
+        self.release.stack_values(whole)
         layers.extend(whole.of_dependency(self.key))
