@@ -1,5 +1,7 @@
 """What a use knows beyond its version: its key, chain and values; and how the scan takes bad input."""
 
+from unittest.mock import ANY
+
 import pytest
 
 from tests.lab.manifests import config_map, flux, flux_kustomization, helmfile, manifest, release, source
@@ -73,7 +75,7 @@ def test_argo_cd_values_stack_up(scanned):
     )
     assert pin.uses[0].installation.values.read() == Values(
         {"a": 1, "b": 2, "c": [None, {"d": True}]},
-        (Gap("in-chart.yaml, which is not in the repository", FileLine("app.yaml", 15)),),
+        (Gap("in-chart.yaml, which is not in the repository", FileLine("app.yaml", 15), stamp=ANY),),
     )
 
 

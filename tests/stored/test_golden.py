@@ -31,6 +31,7 @@ CORRECTED = (
     "-queue-2e29d4ab.md/fields/inputs was '196088b97a910f3f', and is '3b5b1c5bb74214dd'",
 )
 UMBRELLA = "charts/shop/Chart.yaml"
+WITH_A_PERSONS_COMMIT = "0002-db-a3289e27.md"
 
 
 @pytest.fixture(scope="module")
@@ -61,6 +62,9 @@ def sample(release, name):
         recorded["output"] = [header, *(list(row.values()) for row in corrected)]
     elif name.startswith("report"):
         recorded["output"]["charts"] = list(by_environment(recorded["output"]["charts"]))
+    elif name == "second-markers":
+        # Once a person has committed, this hash is of the branch's commits, which differ each time it is played.
+        del recorded[WITH_A_PERSONS_COMMIT]["fields"]["inputs"]
     return recorded
 
 

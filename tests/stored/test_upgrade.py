@@ -98,12 +98,21 @@ def test_it_opens_closes_labels_and_comments_on_nothing(upgrade):
     assert upgrade.after_first_run.headers == upgrade.before.headers
 
 
-def test_it_rewrites_no_description_but_of_a_promotion_or_an_incomplete_review(upgrade):
+def test_it_reviews_the_branch_that_a_person_committed_to_as_it_stands(upgrade):
+    (name,) = (name for name in upgrade.before.markers if "-db-" in name)
+    persons_edit = "+  replicas: '3'"
+    assert persons_edit not in upgrade.before.files[name]
+    assert persons_edit in upgrade.after_first_run.files[name]
+    (recorded,), (today,) = upgrade.before.markers[name]["offers"], upgrade.after_first_run.markers[name]["offers"]
+    assert recorded.items() <= today.items()
+
+
+def test_it_rewrites_no_other_description_but_of_a_promotion_or_an_incomplete_review(upgrade):
     """Since 3745d78, a promotion has a section of its own, and a marker says if its review lacked helm."""
     markers = upgrade.before.markers
     rewritten = {name for name in markers if upgrade.after_first_run.files[name] != upgrade.before.files[name]}
     may_change = {name for name, marker in markers.items() if "-web-prod-" in name or not marker["complete"]}
-    assert rewritten <= may_change
+    assert {name for name in rewritten if "-db-" not in name} <= may_change
 
 
 def test_it_keeps_the_checkboxes_of_the_dashboard(upgrade):
