@@ -331,8 +331,8 @@ def test_an_own_chart_has_the_files_that_helm_packs(tmp_path, helm, rules):
     names = ["top.txt", "a.txt", "files/top.txt", "files/deep/a.txt", "files/docs", "docs/a.md", "templates/.swp"]
     files = {f"site/{name}": "a" for name in (*names, "templates/a.yaml.bak")}
     files |= {"site/Chart.yaml": "{apiVersion: v2, name: site, version: 1.0.0}", "site/.helmignore": rules}
-    repo = lay_out(tmp_path / "repo", files | {"shared/b.txt": "b"})
-    (repo / "site/linked").symlink_to("../shared")
+    repo = lay_out(tmp_path / "repo", files | {"common/b.txt": "b"})
+    (repo / "site/linked").symlink_to("../common")
     run(helm, "package", repo / "site", "--destination", tmp_path)
     packed = read_archive((tmp_path / "site-1.0.0.tgz").read_bytes(), "it", lambda _: False)
     ours = packing_of(Files(Folder(repo), lambda _: False, Memo(), (), {}), "site").paths

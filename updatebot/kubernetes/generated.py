@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
+from contextlib import suppress
 
 from updatebot.kubernetes.kinds import CONFIG_MAP, HELM_CHARTS_ENTRY
 from updatebot.kubernetes.resource import Resource
+from updatebot.support.errors import Unreadable
 from updatebot.text.files import Files, name_of
 from updatebot.text.nodes import Map, map_at, maps_at, merge, str_at, text_at, texts_at
 from updatebot.text.traced import Text
@@ -41,7 +42,7 @@ def with_config_maps(files: Files, generators: list[Map], folder: str, resources
         name = text_at(about, "name")
         if not name:
             continue
-        data = generated_data(generator, partial(_read, files, folder))
+        data = generated_data(files, generator, folder)
         behavior = str_at(generator, "behavior")
         index = _index_of(resources, name.value) if behavior in ("merge", "replace") else None
         if index is not None:
@@ -61,15 +62,15 @@ def _index_of(resources: list[Resource], name: str) -> int | None:
     return None
 
 
-def _read(files: Files, folder: str, name: str) -> Text | None:
-    with files.reporting():
-        if path := files.find_file(folder, name):
-            return files.text(path)
-    return None
+def generated_data(files: Files, generator: Map, folder: str, *, quietly: bool = False) -> Map:
+    """That of a ConfigMap or a Secret. `quietly`, a file that cannot be read is not reported."""
 
+    def read(name: str) -> Text | None:
+        with suppress(Unreadable) if quietly else files.reporting():
+            if path := files.find_file(folder, name):
+                return files.text(path)
+        return None
 
-def generated_data(generator: Map, read: Callable[[str], Text | None]) -> Map:
-    """That of a ConfigMap or a Secret. `read` gives the text of a file that the generator names."""
     data: Map = {}
     env_files = (*texts_at(generator, "envs"), text_at(generator, "env"))
     for text in filter(None, (read(name.value) for name in env_files if name)):

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import partial
 
 from updatebot.helm.local_charts import KUSTOMIZATIONS
 from updatebot.kubernetes.generated import generated_data
@@ -13,7 +12,6 @@ from updatebot.kubernetes.resource import Resource
 from updatebot.support.errors import Unreadable
 from updatebot.text.files import Files, ancestors, folder_of, is_yaml, name_of
 from updatebot.text.nodes import Map, Node, map_at, maps_at, str_at
-from updatebot.text.traced import Text
 
 SECRET_WORD = b"Secret"
 
@@ -49,12 +47,5 @@ def _data_in(files: Files, path: str, name: str) -> Iterator[Map]:
             yield map_at(document, "spec", "encryptedData") | map_at(document, "data") | map_at(document, "stringData")
         elif name_of(path) in KUSTOMIZATIONS:
             generators = (each for each in maps_at(document, "secretGenerator") if str_at(each, "name") == name)
-            yield from (generated_data(each, partial(_text, files, folder_of(path))) for each in generators)
-
-
-def _text(files: Files, folder: str, name: str) -> Text | None:
-    """Such a file need not be text, and that is no problem of the scan's."""
-    with suppress(Unreadable):
-        if path := files.find_file(folder, name):
-            return files.text(path)
-    return None
+            # Their files need not be text, and that is no problem of the scan's.
+            yield from (generated_data(files, each, folder_of(path), quietly=True) for each in generators)
