@@ -158,6 +158,17 @@ def test_a_commit_that_heads_two_pull_requests_has_the_graver_status(on_github, 
     assert on_github.statuses(on_github.pull("both")) == [("failure", "Breaks")]
 
 
+def test_a_commit_that_heads_two_pull_requests_keeps_its_status(on_github, charts, bot, helm):
+    start(on_github, charts)
+    on_github.propose({"NOTES.md": "Hello"}, "lower")
+    on_github.propose({"README.md": "Hello"}, "upper", base="lower")
+    on_github.open_as_person("upper", "", title="both")
+    bot.run()
+    (first,) = on_github.statuses(on_github.pull("both"))
+    bot.run()
+    assert on_github.statuses(on_github.pull("both")) == [first]
+
+
 def test_a_fork_is_left_out_unless_the_operator_allows_it(project, charts, bot, helm):
     needs_users(project)
     start(project, charts)

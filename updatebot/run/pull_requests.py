@@ -94,7 +94,7 @@ class PeoplesRequests:
         if mark and (mark.head, mark.merge_base) == (head, merge_base) and is_finished(mark):
             return replace(result_on(request, "unchanged"), verdict=mark.verdict), status_for(mark)
         if not comment.exists and self._forge.status(request, STATUS_NAME) == no_change_since(merge_base):
-            return result_on(request, "unchanged", _NO_CHANGE), None
+            return result_on(request, "unchanged", _NO_CHANGE), no_change_since(merge_base)
 
         reviews, unreadable, _ = self._branches.compare(merge_base, head)
         if not (reviews or unreadable or comment.exists):
