@@ -10,7 +10,8 @@ from updatebot.cli import options
 from updatebot.cli.exit_codes import exit_with, has_failed
 from updatebot.cli.explain import of_rules
 from updatebot.cli.folder import opened
-from updatebot.cli.pins import print_outcomes
+from updatebot.cli.pins import print_outcomes, print_types_that_are_off
+from updatebot.model.packages import PinType
 from updatebot.run.check import check_pins
 
 
@@ -24,6 +25,7 @@ from updatebot.run.check import check_pins
     "--explain", is_flag=True, help="Show the rules that apply to each pin, and what holds each newer version."
 )
 @options.chart_option
+@options.type_option
 @options.format_option("table", "json")
 @options.strict_option
 @options.common_options
@@ -32,15 +34,18 @@ def check(
     exit_code: bool,
     explain: bool,
     charts: tuple[str, ...],
+    types: tuple[PinType, ...],
     output: str,
     strict: bool,
     config_path: Path | None,
 ) -> None:
     """Ask the registries what is newer. Changes no file."""
 
-    with opened(path, config_path) as (session, checkout):
+    with opened(path, config_path, types) as (session, checkout):
         outcomes = check_pins(session, checkout, options.chosen_pins(checkout.scan(), charts), explain=explain).outcomes
     problems = checkout.scan().problems
     print_outcomes(outcomes, checkout, output, charts, of_rules(checkout.rules) if explain else None)
+    if output == "table" and not (types or charts or explain):
+        print_types_that_are_off(checkout)
     is_outdated = any(outcome.moves for outcome in outcomes)
     exit_with(failed=has_failed(outcomes, problems, strict=strict), flagged=exit_code and is_outdated)

@@ -12,6 +12,7 @@ import click
 from updatebot.cli.logs import start_logging
 from updatebot.config.load import load_config
 from updatebot.config.operator import Config
+from updatebot.model.packages import PIN_TYPES
 from updatebot.model.pins import Pin, Scan
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -22,7 +23,10 @@ FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 path_argument = click.argument("path", type=FOLDER, default=".")
 strict_option = click.option("--strict", is_flag=True, help="Exit 1 if a file cannot be read.")
 chart_option = click.option(
-    "--chart", "charts", multiple=True, metavar="NAME", help="Only this chart; a glob; repeatable."
+    "--chart", "charts", multiple=True, metavar="NAME", help="Only this chart, image or repository; a glob; repeatable."
+)
+type_option = click.option(
+    "--type", "types", multiple=True, type=click.Choice(PIN_TYPES), help="In place of the policy's `types`; repeatable."
 )
 
 

@@ -8,11 +8,15 @@ from collections.abc import Iterator, Sequence
 from updatebot.cli.explain import Explanation
 from updatebot.cli.output import note, print_json, print_table, say
 from updatebot.model.moves import Outcome
+from updatebot.model.packages import PIN_TYPES, PinType
 from updatebot.model.pins import Use
 from updatebot.model.places import Problem
 from updatebot.scan.checkout import Checkout
 from updatebot.stored.printed import JsonObject, pin_json, pins_json
 from updatebot.support.untrusted import one_line
+from updatebot.support.wording import counted
+
+_NOUNS: dict[PinType, str] = {"image": "image", "git": "git tag"}
 
 
 def pin_rows(outcomes: Sequence[Outcome], explanation: Explanation | None = None) -> Iterator[JsonObject]:
@@ -51,6 +55,17 @@ def print_outcomes(
     print_warnings(warnings)
     counts = Counter(outcome.status for outcome in outcomes)
     note(", ".join(f"{count} {status}" for status, count in counts.most_common()) or nothing_found(charts))
+
+
+def print_types_that_are_off(checkout: Checkout) -> None:
+    """It takes a second scan, so only a table for people has it."""
+    off = [each for each in _NOUNS if each not in checkout.rules.types]
+    counts = Counter(pin.type for pin in checkout.scan_of(checkout.tree, off).pins if not pin.skip) if off else {}
+    if counts:
+        found = " and ".join(counted(counts[each], _NOUNS[each]) for each in off if each in counts)
+        types = ", ".join(each for each in PIN_TYPES if each in counts or each in checkout.rules.types)
+        flags = " ".join(f"--type {each}" for each in off if each in counts)
+        say(f"Not listed: {found}. Turn them on with `types: [{types}]` in .updatebot.yaml, or try {flags}.")
 
 
 def _cells(row: JsonObject) -> Sequence[object]:

@@ -13,6 +13,7 @@ from updatebot.cli.folder import opened
 from updatebot.cli.output import note, print_json, print_table, progress_bar, say
 from updatebot.cli.pins import nothing_found, print_problems
 from updatebot.cli.selection import local_option, repo_option, selected_config
+from updatebot.model.packages import PinType
 from updatebot.model.results import Row
 from updatebot.report.page import page
 from updatebot.report.rows import rows_of
@@ -31,6 +32,7 @@ _HEADER = ("CHART", "REPOSITORY", "ENVIRONMENT", "VERSION", "NEWEST", "LAG", "ST
 @repo_option
 @local_option
 @options.chart_option
+@options.type_option
 @options.format_option("table", "json", "csv", "html")
 @options.common_options
 def report(
@@ -38,6 +40,7 @@ def report(
     repo: str | None,
     local: Path | None,
     charts: tuple[str, ...],
+    types: tuple[PinType, ...],
     output: str,
     config_path: Path | None,
 ) -> None:
@@ -47,10 +50,12 @@ def report(
     """
 
     if path:
-        with opened(path, config_path) as (session, checkout):
+        with opened(path, config_path, types) as (session, checkout):
             reports = [survey_folder(session, checkout)]
     else:
-        session = Session(selected_config(config_path, repo, local), config_path=config_path or options.DEFAULT_CONFIG)
+        session = Session(
+            selected_config(config_path, repo, local), config_path=config_path or options.DEFAULT_CONFIG, types=types
+        )
         with progress_bar("Repositories") as progress, session:
             reports = for_each(session, survey, Shard(only=repo), progress)
     is_wanted = options.chart_filter(charts)

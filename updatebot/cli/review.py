@@ -13,6 +13,7 @@ from updatebot.cli.exit_codes import exit_with
 from updatebot.cli.folder import opened
 from updatebot.cli.output import complain, print_json, say
 from updatebot.cli.pins import print_problems
+from updatebot.model.packages import PinType
 from updatebot.model.places import Problem
 from updatebot.model.reviews import NOT_RENDERED
 from updatebot.review.writing.pull_request import unreadable_section
@@ -36,6 +37,7 @@ class _Outcome(NamedTuple):
 @click.option("--base", metavar="REF", help="Review what has changed since REF, not the pending updates.")
 @click.option("--fail-on", type=click.Choice(("breaks", "look")), help="Exit 3 on this verdict or a worse one.")
 @options.chart_option
+@options.type_option
 @options.format_option("markdown", "json")
 @options.strict_option
 @options.common_options
@@ -44,13 +46,14 @@ def review(
     base: str | None,
     fail_on: str | None,
     charts: tuple[str, ...],
+    types: tuple[PinType, ...],
     output: str,
     strict: bool,
     config_path: Path | None,
 ) -> None:
     """Print what the upgrades will do, or with --base what a change does to each Helm release."""
 
-    with opened(path, config_path) as (session, checkout):
+    with opened(path, config_path, types) as (session, checkout):
         if base:
             outcome = _since(session, checkout, checkout.merge_base(base), charts)
         else:

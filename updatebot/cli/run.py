@@ -17,6 +17,7 @@ from updatebot.cli.output import note, print_json, print_table, progress_bar
 from updatebot.cli.pins import print_problems, print_warnings
 from updatebot.cli.selection import local_option, repo_option, selected_config
 from updatebot.config.operator import Config
+from updatebot.model.packages import PinType
 from updatebot.model.results import RepositoryReport
 from updatebot.notify import outbox
 from updatebot.run.fleet import Shard, for_each
@@ -45,6 +46,7 @@ def _shard(_: click.Context, __: click.Parameter, text: str) -> Shard:
     "--shard", default="0/1", metavar="I/N", callback=_shard, help="Take part I of N of the repositories; N/N is 0/N."
 )
 @click.option("--pull", type=click.IntRange(min=1), metavar="N", help="Only review pull request N, as in its CI job.")
+@options.type_option
 @options.format_option("table", "json")
 @options.strict_option
 @options.common_options
@@ -54,6 +56,7 @@ def run(
     dry_run: bool,
     shard: Shard,
     pull: int | None,
+    types: tuple[PinType, ...],
     output: str,
     strict: bool,
     config_path: Path | None,
@@ -64,7 +67,9 @@ def run(
     if pull and not repo and not _is_one_repository(config):
         raise click.UsageError("--pull needs one repository; name it with --repo")
     work = partial(review_one, number=pull, dry_run=dry_run) if pull else partial(sync, dry_run=dry_run)
-    session = Session(config, stop_on_signals(threading.Event()), config_path=config_path or options.DEFAULT_CONFIG)
+    session = Session(
+        config, stop_on_signals(threading.Event()), config_path=config_path or options.DEFAULT_CONFIG, types=types
+    )
     with progress_bar("Repositories") as progress, session:
         reports = for_each(session, work, shard._replace(only=repo), progress)
         errors = errors_in(reports)

@@ -9,8 +9,9 @@ import click
 from updatebot.cli import options
 from updatebot.cli.exit_codes import exit_with, has_failed
 from updatebot.cli.explain import CHAINS
-from updatebot.cli.pins import print_outcomes
+from updatebot.cli.pins import print_outcomes, print_types_that_are_off
 from updatebot.model.moves import Outcome
+from updatebot.model.packages import PinType
 from updatebot.scan.checkout import Checkout
 
 _EXAMPLES = """\b
@@ -25,6 +26,7 @@ Examples:
 @click.option("--explain", is_flag=True, help="Show the chain from each release to its version text.")
 @click.option("--values", is_flag=True, help="Show the values that each release gets, with secrets masked.")
 @options.chart_option
+@options.type_option
 @options.format_option("table", "json")
 @options.strict_option
 @options.common_options
@@ -33,13 +35,14 @@ def scan(
     explain: bool,
     values: bool,
     charts: tuple[str, ...],
+    types: tuple[PinType, ...],
     output: str,
     strict: bool,
     config_path: Path | None,
 ) -> None:
-    """List the pinned charts. Needs no network."""
+    """List the pinned charts, images and git tags. Needs no network."""
 
-    checkout = Checkout.of_folder(path, options.operator_config(config_path).policy)
+    checkout = Checkout.of_folder(path, options.operator_config(config_path).policy, types)
     problems = checkout.scan().problems
     outcomes = [Outcome.as_scanned(pin) for pin in options.chosen_pins(checkout.scan(), charts)]
     explanation = CHAINS if explain else None
@@ -48,4 +51,6 @@ def scan(
 
         explanation = explanation.followed_by(VALUES) if explanation else VALUES
     print_outcomes(outcomes, checkout, output, charts, explanation)
+    if output == "table" and not (types or charts or explanation):
+        print_types_that_are_off(checkout)
     exit_with(failed=has_failed(outcomes, problems, strict=strict))

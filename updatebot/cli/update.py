@@ -17,6 +17,7 @@ from updatebot.edit.text import diff
 from updatebot.edit.write import write
 from updatebot.helm.template import helm_path
 from updatebot.model.moves import Outcome
+from updatebot.model.packages import PinType
 from updatebot.model.proposals import Edit
 from updatebot.model.repairs import Repairs
 from updatebot.run.check import check_pins
@@ -38,6 +39,7 @@ from updatebot.versioning.version import LEVELS, Level
     "--repair", is_flag=True, help="Also repair the values that the new charts break, where renders prove it."
 )
 @options.chart_option
+@options.type_option
 @options.format_option("table", "json")
 @options.strict_option
 @options.common_options
@@ -47,13 +49,14 @@ def update(
     dry_run: bool,
     repair: bool,
     charts: tuple[str, ...],
+    types: tuple[PinType, ...],
     output: str,
     strict: bool,
     config_path: Path | None,
 ) -> None:
     """Move every pin to its newest allowed version, in the files."""
 
-    with opened(path, config_path) as (session, checkout):
+    with opened(path, config_path, types) as (session, checkout):
         if level:
             checkout.rules.cap(level, "--level")
         checked = check_pins(session, checkout, options.chosen_pins(checkout.scan(), charts))

@@ -197,8 +197,8 @@ Versions = Annotated[str, PlainValidator(_versions), _STRING]
 Template = Annotated[
     str,
     _text_like(
-        r"([^{}]|\{(chart|version|old|environment|level)\})+",
-        "text with only {chart}, {version}, {old}, {environment} and {level} in braces",
+        r"([^{}]|\{(chart|version|old|environment|level|type)\})+",
+        "text with only {chart}, {version}, {old}, {environment}, {level} and {type} in braces",
     ),
     _STRING,
 ]

@@ -23,9 +23,10 @@ _SHARED_NAMES = frozenset({"HelmChart"})  # Flux has one too.
 def matches(match: Match, pin: Pin, use: Use, declared: Sequence[str] = ()) -> bool:
     """All keys but `level` and `current`, which are about an update. `declared` are the use's declared environments."""
     return (
-        (not match.chart or any_name(match.chart, [use.chart]))
+        (not match.type or use.type in match.type)
+        and (not match.chart or any_name(match.chart, [use.chart]))
         and (not match.registry or any_name(match.registry, registry_names(use)))
-        and (not match.package or patterns.matches(match.package, package_name(use)))
+        and (not match.package or patterns.matches(match.package, *package_names(use)))
         and (not match.kind or any_name(match.kind, kind_names(use)))
         and (not match.path or deployed_by(match.path, pin, use))
         and (not match.file or patterns.matches(match.file, pin.span.file))
@@ -35,11 +36,13 @@ def matches(match: Match, pin: Pin, use: Use, declared: Sequence[str] = ()) -> b
 
 def needs_naming(use: Use) -> bool:
     """Whether only a rule that names its kind can automerge it."""
-    return use.kind.partition("/")[0] not in _AUTOMERGED_BY_ANY_RULE
+    return use.type == "chart" and use.kind.partition("/")[0] not in _AUTOMERGED_BY_ANY_RULE
 
 
 def may_automerge(match: Match, use: Use) -> bool:
     """`terraform`, `terraform/*` and `helm_release` name a kind. `*` and `!flux` do not, nor does `HelmChart`."""
+    if use.type != "chart":
+        return use.type in match.type
     if not needs_naming(use):
         return True
     *tools, last = use.kind.split("/")
@@ -49,8 +52,8 @@ def may_automerge(match: Match, use: Use) -> bool:
     return any(each.partition("/")[0] in names for each in match.kind)
 
 
-def package_name(use: Use) -> str:
-    return use.package.full_name if use.package else use.chart
+def package_names(use: Use) -> tuple[str, ...]:
+    return use.package.names if use.package else (use.chart,)
 
 
 def registry_url(use: Use) -> str:

@@ -25,18 +25,39 @@ from updatebot.config.fields import (
     one_or_many,
 )
 from updatebot.model.findings import ACCEPTABLE_CODES
+from updatebot.model.packages import PIN_TYPES, PinType
+from updatebot.support.patterns import regex_in
 from updatebot.support.wording import nearest
-from updatebot.versioning.version import LEVELS, Level
+from updatebot.versioning.tags.patterns import fault_of
+from updatebot.versioning.version import LEVELS, UPDATE_LEVELS, Level, UpdateLevel
 
 POLICY_FILES = (".updatebot.yaml", ".updatebot.yml")
 DEFAULT_TITLE = "Update {chart} to {version}"
 
 
-def _levels(value: Any) -> tuple[str, ...]:
-    listed = one_or_many(value)
-    if not all(level in LEVELS for level in listed):
-        raise ValueError("expected patch, minor or major, or a list of them")
-    return listed
+def _some_of(*choices: str) -> PlainValidator:
+    def parse(value: Any) -> tuple[str, ...]:
+        listed = one_or_many(value)
+        if not all(each in choices for each in listed):
+            raise ValueError(f"expected {', '.join(choices[:-1])} or {choices[-1]}, or a list of them")
+        return listed
+
+    return PlainValidator(parse)
+
+
+def _some_of_schema(*choices: str) -> WithJsonSchema:
+    one = {"enum": list(choices)}
+    return WithJsonSchema({"anyOf": [one, {"type": "array", "items": one}]})
+
+
+def _tag_pattern(value: Any) -> str:
+    """An empty one undoes an earlier rule."""
+    if not isinstance(value, str):
+        raise ValueError("expected a regular expression")
+    pattern = regex_in(value) or value
+    if pattern and (fault := fault_of(pattern)):
+        raise ValueError(fault)
+    return pattern
 
 
 def _codes(value: Any) -> tuple[str, ...]:
@@ -65,15 +86,11 @@ def _or_none_schema(*choices: str) -> WithJsonSchema:
     return WithJsonSchema({"enum": [*choices, "none", False]})
 
 
-_LEVEL = {"enum": list(LEVELS)}
-Levels = Annotated[
-    tuple[str, ...], PlainValidator(_levels), WithJsonSchema({"anyOf": [_LEVEL, {"type": "array", "items": _LEVEL}]})
-]
-_CODE = {"enum": list(ACCEPTABLE_CODES)}
-Codes = Annotated[
-    tuple[str, ...], PlainValidator(_codes), WithJsonSchema({"anyOf": [_CODE, {"type": "array", "items": _CODE}]})
-]
-Automerge = Annotated[Level | Literal["none"], _or_none(*LEVELS), _or_none_schema(*LEVELS)]
+Levels = Annotated[tuple[str, ...], _some_of(*UPDATE_LEVELS), _some_of_schema(*UPDATE_LEVELS)]
+Types = Annotated[tuple[PinType, ...], _some_of(*PIN_TYPES), _some_of_schema(*PIN_TYPES)]
+Codes = Annotated[tuple[str, ...], PlainValidator(_codes), _some_of_schema(*ACCEPTABLE_CODES)]
+TagPattern = Annotated[str, PlainValidator(_tag_pattern), WithJsonSchema({"type": "string"})]
+Automerge = Annotated[UpdateLevel | Literal["none"], _or_none(*UPDATE_LEVELS), _or_none_schema(*UPDATE_LEVELS)]
 OneAtATime = Annotated[Literal["minor", "major", "none"], _or_none("minor", "major"), _or_none_schema("minor", "major")]
 ChartBump = Annotated[Level | Literal["same", "none"], _or_none(*LEVELS, "same"), _or_none_schema(*LEVELS, "same")]
 
@@ -84,6 +101,7 @@ class Settings(ConfigModel):
     ignore: bool | None = None
     level: Level | None = None
     allowed: Versions | None = None
+    tag_pattern: TagPattern | None = None
     one_at_a_time: OneAtATime | None = None
     prereleases: bool | None = None
     min_age: Duration | None = None
@@ -119,6 +137,7 @@ SETTINGS = tuple(Settings.model_fields)
 class Match(ConfigModel):
     """Every key that is given must match; within a key, any of the patterns."""
 
+    type: Types = ()
     chart: Names = ()
     registry: Names = ()
     package: Patterns = ()
@@ -152,6 +171,7 @@ class Policy(Settings):
     """A repository's policy. Settings at this level apply to every pin."""
 
     version: FormatVersion = 1
+    types: Types | None = None
     ignore_paths: Paths = ()
     sources: dict[str, RegistryUrl] = Field(default_factory=dict)
     environments: dict[str, Environment] = Field(default_factory=dict)

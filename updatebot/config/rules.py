@@ -10,8 +10,9 @@ from updatebot.config.fields import path_matcher
 from updatebot.config.matching import among, any_name, deployed_by, matches, may_automerge, with_those_above
 from updatebot.config.policy import SETTINGS, Environment, Match, Policy, Settings
 from updatebot.model.moves import Move
+from updatebot.model.packages import ONLY_CHARTS, PinType
 from updatebot.model.pins import Pin, Use
-from updatebot.versioning.version import LEVELS, Level, Version, exceeds
+from updatebot.versioning.version import LEVELS, UPDATE_LEVELS, Level, UpdateLevel, Version, exceeds
 
 DEFAULT_MAX_OPEN = 20
 
@@ -28,11 +29,14 @@ class NamedRule(NamedTuple):
 
 
 class Rules:
-    def __init__(self, layers: Sequence[tuple[str, Policy]] = ()) -> None:
-        """`layers` are policies with the names of their files. Later ones win."""
+    def __init__(self, layers: Sequence[tuple[str, Policy]] = (), types: Sequence[PinType] = ()) -> None:
+        """`layers` are policies with the names of their files. Later ones win, and the `types` of a flag over all."""
         self.layers = layers
         policies = [policy for _, policy in layers]
 
+        in_policy: Sequence[PinType] = _last_set(policies, "types", default=ONLY_CHARTS)
+        self.types = frozenset(types or in_policy)
+        self.types_left_out = frozenset(in_policy) - self.types
         self.max_open: int = _last_set(policies, "max_open", default=DEFAULT_MAX_OPEN)
         self.max_new: int | None = _last_set(policies, "max_new", default=None)
         self.base_branch: str | None = _last_set(policies, "base_branch", default=None)
@@ -64,21 +68,21 @@ class Rules:
     def sets(self, key: str) -> bool:
         return any(rule.given.get(key) for rule in self.in_order)
 
-    def of(self, pin: Pin, use: Use, level: Level | None = None, current: Version | None = None) -> Effective:
+    def of(self, pin: Pin, use: Use, level: UpdateLevel | None = None, current: Version | None = None) -> Effective:
         """Without a level, only the rules that hold for every level. `current` is what a range resolves to."""
         numbers = tuple(
             number
             for number, rule in enumerate(self.in_order)
             if (not rule.match.level or level in rule.match.level) and self.applies(rule.match, pin, use, current)
         )
-        # A rule that does not name a format which needs naming can turn automerge off for it, and never on.
+        # A rule that does not name a type or a format which needs naming can turn automerge off for it, and never on.
         unnamed = tuple(number for number in numbers if not may_automerge(self.in_order[number].match, use))
         if (numbers, unnamed) not in self._folded:
             rules = [_without_automerge(self.in_order[n]) if n in unnamed else self.in_order[n] for n in numbers]
             self._folded[numbers, unnamed] = _fold(rules)
         return self._folded[numbers, unnamed]
 
-    def of_all(self, pin: Pin, level: Level | None = None, current: Version | None = None) -> list[Effective]:
+    def of_all(self, pin: Pin, level: UpdateLevel | None = None, current: Version | None = None) -> list[Effective]:
         """The distinct settings of a pin's uses. A move must satisfy each."""
         of_each_use = [self.of(pin, use, level, current) for use in pin.uses]
         distinct = {id(each): each for each in of_each_use}  # `of` gives the same object for the same rules.
@@ -171,7 +175,7 @@ def _as_promoted(use: Use) -> Use:
 
 
 def _without_automerge(rule: NamedRule) -> NamedRule:
-    if rule.given.get("automerge") not in LEVELS:
+    if rule.given.get("automerge") not in UPDATE_LEVELS:
         return rule
     return rule._replace(given={key: value for key, value in rule.given.items() if key != "automerge"})
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from updatebot.config import matching
 from updatebot.config.policy import Environment, Match, Policy
 from updatebot.config.rules import Rules, rule_name
+from updatebot.model.packages import PIN_TYPES
 from updatebot.model.pins import Pin, Use
 from updatebot.support.wording import nearest
 
@@ -44,9 +45,10 @@ _CHART = _MatchKey("chart", "chart", lambda rules, pin, use: [use.chart])
 _PATH = _MatchKey("path", "file that deploys a chart", _deploying_paths)
 _ENVIRONMENT = _MatchKey("environment", "environment", _environment_names)
 _KEYS = (
+    _MatchKey("type", "type", lambda rules, pin, use: [use.type]),
     _CHART,
     _MatchKey("registry", "registry", lambda rules, pin, use: [matching.registry_url(use)]),
-    _MatchKey("package", "package", lambda rules, pin, use: [matching.package_name(use)]),
+    _MatchKey("package", "package", lambda rules, pin, use: matching.package_names(use)),
     _PATH,
     _MatchKey("file", "file with a pin", lambda rules, pin, use: [pin.span.file]),
     _MatchKey("kind", "kind", lambda rules, pin, use: matching.kind_names(use)),
@@ -87,6 +89,11 @@ class _Checker:
 
     def of_rule(self, policy: Policy, name: str, match: Match) -> Iterator[Unmatched]:
         given = {key: getattr(match, key.name) for key in _KEYS if getattr(match, key.name)}
+        if self._is_out_of_sight(match):
+            return
+        if match.type and set(match.type).isdisjoint(self._rules.types):
+            yield Unmatched(policy, f"{name} matches nothing", f"`types` does not have {' or '.join(match.type)}")
+            return
         if given and not self._matches_a_use(match):
             yield Unmatched(policy, f"{name} matches nothing", self._why_unmatched(given))
             return
@@ -98,6 +105,14 @@ class _Checker:
                 if near and not self._matches_alone(key, (pattern,)):
                     subject = f"{name} names the {key.name} {pattern!r}, which matches nothing"
                     yield Unmatched(policy, subject, f"the nearest is {near!r}")
+
+    def _is_out_of_sight(self, match: Match) -> bool:
+        """It may be for a type that `--type` leaves out, or for an image whose name only its chart knows."""
+        if not self._rules.types_left_out.isdisjoint(match.type or PIN_TYPES):
+            return True
+        by_name = match.chart or match.package or match.registry
+        is_unnamed = (use.partial_image for _, use in self._uses())
+        return bool(by_name) and "image" in (match.type or PIN_TYPES) and any(is_unnamed)
 
     def _why_unmatched(self, given: dict[_MatchKey, tuple[str, ...]]) -> str:
         for key, patterns in given.items():

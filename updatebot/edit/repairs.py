@@ -94,12 +94,12 @@ def _require_unread(tree: Tree, folders: Iterable[str], key: str) -> None:
             raise CannotEdit(f"the template {path} may read that key too")
 
 
-def bystander(before: Scan, after: Scan, edited: Tree, repairs: Mapping[int, Sequence[Repair]]) -> str:
+def bystander(before: Scan, after: Scan, repairs: Mapping[int, Sequence[Repair]]) -> str:
     """The first other release whose values the edit changes, if any. `repairs` are by a use's position.
 
     Raises `CannotEdit` if the edit does not make exactly these repairs.
     """
-    if reason := fault(before, after, edited, []):
+    if reason := fault(before, after, []):
         raise CannotEdit(reason)
     others = []
     reaches = reaches_in(before)

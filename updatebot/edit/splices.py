@@ -34,16 +34,15 @@ def splices_for(tree: Tree, scan: Scan, moves: Sequence[Move]) -> list[Splice]:
 
 def _version(file: File, move: Move) -> Iterator[Splice]:
     pin, span = move.pin, move.pin.span
-    if pin.prefix + file.content[span.start : span.end] != pin.version:
+    if pin.prefix + file.content[span.start : span.end] + pin.suffix != pin.version:
         raise UpdatebotError(f"{span.file} changed while we worked; run again")
-    text = move.text.removeprefix(pin.prefix)
+    texts = move.new_texts
     if _is_unquoted_scalar(file, span) and _needs_quotes(move):
-        text = f'"{text}"'
-    if all(not use.lock or use.lock.span != span for use in pin.uses):  # A lock's entry is written with the others.
-        yield Splice.of(span, text)
-    if pin.digest:
-        yield Splice.of(pin.digest, move.digest)
-    elif move.digest:
+        texts[span] = f'"{texts[span]}"'
+    if any(use.lock and use.lock.span == span for use in pin.uses):  # A lock's entry is written with the others.
+        del texts[span]
+    yield from (Splice.of(place, text) for place, text in texts.items())
+    if move.digest and not pin.digest and pin.type == "chart":
         start, line = file.line(span.line)
         indent = line.removesuffix(line.lstrip())
         end = start + len(line)
@@ -59,6 +58,11 @@ def _is_unquoted_scalar(file: File, span: Span) -> bool:
 def _needs_quotes(move: Move) -> bool:
     """Whether the new text, unquoted, would stop being a string, or be read as another number as 1.10 is."""
     old, new = Text(move.pin.version, plain=True), Text(move.text, plain=True)
-    if move.pin.prefix or isinstance(typed(new), str) or all(use.version_field.verbatim for use in move.pin.uses):
+    if (
+        move.pin.prefix
+        or move.pin.suffix
+        or isinstance(typed(new), str)
+        or all(use.version_field.verbatim for use in move.pin.uses)
+    ):
         return False
     return isinstance(typed(old), str) or as_text(new).value != move.text

@@ -6,11 +6,9 @@ from collections.abc import Sequence
 
 from updatebot.model.moves import Move
 from updatebot.model.pins import Pin, Scan, Use
-from updatebot.text.file import File
-from updatebot.text.tree import Tree
 
 
-def fault(before: Scan, after: Scan, edited: Tree, moves: Sequence[Move]) -> str | None:
+def fault(before: Scan, after: Scan, moves: Sequence[Move]) -> str | None:
     """What is wrong with the edit, if anything."""
     known = {problem.file for problem in before.problems}
     for problem in after.problems:
@@ -24,7 +22,7 @@ def fault(before: Scan, after: Scan, edited: Tree, moves: Sequence[Move]) -> str
         is_as_expected = new is not None and _state(new) == _state(old, move)
         if not move and not is_as_expected:
             return f"the pin at {old.span.file}:{old.span.line} would change too"
-        if move and not (new and is_as_expected and _digest(edited, new) == move.digest):
+        if move and not is_as_expected:
             return f"the pin at {old.span.file}:{old.span.line} would not read as planned"
     if extra := next(iter(unmatched.values()), None):
         return f"a new pin would appear at {extra.span.file}:{extra.span.line}"
@@ -40,9 +38,4 @@ def _state(pin: Pin, move: Move | None = None) -> object:
         return move.new.text if move else use.lock.version
 
     uses = {(use.package, use.environment, locked(use)) for use in pin.uses}
-    return move.text if move else pin.version, pin.skip is None, uses
-
-
-def _digest(tree: Tree, pin: Pin) -> str:
-    span = pin.digest
-    return File(span.file, tree.read(span.file)).content[span.start : span.end] if span else ""
+    return move.text if move else pin.version, move.digest if move else pin.digest_text, pin.skip is None, uses

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from enum import IntEnum, auto
 from typing import NamedTuple
 
 from updatebot.model.installations import Installation
@@ -17,6 +18,16 @@ from updatebot.text.traced import Text, readable
 from updatebot.versioning.field import VersionField
 
 
+class Standing(IntEnum):
+    """How we came to an image or a git tag. Of the finds at one place, those with the lowest count."""
+
+    DEPLOYED = auto()
+    OWN_VALUES = auto()  # In the values of an own chart, whose templates may make something else of them.
+    LOOSE = auto()  # In a file, whatever reads that.
+    RENOVATE_COMMENT = auto()
+    MARKER = auto()
+
+
 class Find(NamedTuple):
     use: Use
     version: Text | None
@@ -26,6 +37,8 @@ class Find(NamedTuple):
     local_chart: str | None = None  # The folder of its chart, if that is in the repository. It gets the use's values.
     git_source: str = ""  # The name of the repository in which it looks for that folder, if it names one.
     git_revision: str = ""  # For a chart from git, its address and reference. It may hold a secret, and is never shown.
+    standing: Standing = Standing.DEPLOYED
+    echoes: tuple[Text, ...] = ()
 
     @classmethod
     def of_local_chart(cls, use: Use, folder: str, git_source: str = "", git_revision: str = "") -> Find:
@@ -56,6 +69,13 @@ def use_for(kind: str, chart: ChartRef, installation: Installation, chain: Itera
         chain=tuple(chain),
         skip=chart.skip,
     )
+
+
+def digest_beside(digest: Text | None, tag: Text | None, deployed: Text | None) -> Text | None:
+    """An overridden tag goes with the digest in its own file, if there is one."""
+    if not digest or not tag or tag is deployed:
+        return digest
+    return next((each for each in (*digest.behind, digest) if each.where().file == tag.where().file), None)
 
 
 def with_lock(use: Use, lock: Lock) -> Use:

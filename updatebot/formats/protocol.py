@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import ClassVar, Protocol
 
 from updatebot.formats.finds import Find
+from updatebot.formats.holders import Holder
 from updatebot.kubernetes.kinds import Kind
 from updatebot.kubernetes.resource import Cluster
 from updatebot.model.skips import Skip
@@ -30,6 +31,10 @@ class Format(Protocol):
 
     def finds_in_files(self, files: Files) -> Iterable[Find]:
         """Those that need no cluster. A file that cannot be read is told to `files.report`."""
+        return ()
+
+    def tag_finds(self, files: Files, clusters: Sequence[Cluster], holders: Sequence[Holder]) -> Iterable[Find]:
+        """Images and git tags. It is asked only if one of these types is on, and the clusters then have workloads."""
         return ()
 
     def opt_outs(self, file: File, lines: Set[int]) -> Mapping[int, Skip]:

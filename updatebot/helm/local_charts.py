@@ -8,7 +8,7 @@ from updatebot.text.files import Files, ancestors, folder_of, name_of
 from updatebot.text.nodes import Map, maps_at, str_at
 
 KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
-_VENDOR_FOLDERS = frozenset({"vendor", "vendored", "third_party", "third-party", "thirdparty"})
+VENDOR_FOLDERS = frozenset({"vendor", "vendored", "third_party", "third-party", "thirdparty"})
 
 
 class LocalChart(NamedTuple):
@@ -27,7 +27,7 @@ def local_charts(files: Files) -> dict[str, LocalChart]:
 
 
 def _is_vendored(files: Files, folder: str, paths: dict[str, str]) -> bool:
-    if not _VENDOR_FOLDERS.isdisjoint(folder.split("/")):
+    if not VENDOR_FOLDERS.isdisjoint(folder.split("/")):
         return True
     name = name_of(folder)
     holder = folder_of(folder)

@@ -35,6 +35,8 @@ RESOURCE_SET = Kind("fluxcd.controlplane.io", "ResourceSet", Role.SUPPORT)
 INPUT_PROVIDER = Kind("fluxcd.controlplane.io", "ResourceSetInputProvider", Role.SUPPORT)
 # No real kind: it lets an entry of a kustomization's `helmCharts` travel through overlays.
 HELM_CHARTS_ENTRY = Kind("", "helmCharts entry", application_paths=("/metadata/name",))
+# Nor is this: a remote base, or an entry of `images` for an object that is not in the repository.
+KUSTOMIZATION_ENTRY = Kind("", "kustomization entry", Role.VERSION)
 
 CONFIG_MAP_WORD = b"ConfigMap"
 
@@ -44,6 +46,8 @@ _EVALUATED = (FLUX_INSTANCE, GIT_REPOSITORY, FLUX_KUSTOMIZATION, ARTIFACT_GENERA
 
 class Kinds:
     """Those that the formats want, and those that decide what a cluster receives."""
+
+    has_workloads = False
 
     def __init__(self, wanted: Iterable[Kind]) -> None:
         self._wanted = frozenset(wanted)
@@ -67,6 +71,10 @@ class Kinds:
     def is_wanted(self, kind: Kind) -> bool:
         """By a format."""
         return kind in self._wanted
+
+    def is_known(self, kind: Kind) -> bool:
+        """To a format, or to the search for clusters."""
+        return self._by_name.get((kind.group, kind.name)) is kind
 
     def with_version_at(self, path: str) -> Kind | None:
         return self._by_version_path.get(path)

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from updatebot.helm.local_charts import KUSTOMIZATIONS
 from updatebot.kubernetes.generated import chart_entries, with_config_maps
+from updatebot.kubernetes.images import remote_entries, with_images
 from updatebot.kubernetes.kinds import Kinds, Role
 from updatebot.kubernetes.patches import Patch
 from updatebot.kubernetes.replacements import Replacement
@@ -122,6 +123,7 @@ class Kustomizer:
             charts = chart_entries(document, _of_kind(plugins, "HelmChartInflationGenerator"), folder)
             generators = [*maps_at(document, "configMapGenerator"), *_of_kind(plugins, "ConfigMapGenerator")]
             gathered = [*inherited, *self._gather(document, folder), *charts]
+            gathered += remote_entries(document) if self._kinds.has_workloads else ()
             resources = with_config_maps(self._files, generators, folder, gathered)
             return self.transform(document, folder, resources)
         except Unreadable as error:
@@ -167,6 +169,7 @@ class Kustomizer:
         resources = self._patch(early, folder, resources)
         resources = _with_common_metadata(document, resources)
         resources = self._patch(list_at(document, "patchesJson6902"), folder, resources)
+        resources = with_images(document, resources) if self._kinds.has_workloads else resources
         resources = self._replace(document, folder, resources)
         for plugin in self._plugins(document, "transformers", folder):
             resources = self.transform(_as_kustomization(plugin), folder, resources)
@@ -265,6 +268,8 @@ def _as_kustomization(plugin: Map) -> Map:
             return {"patches": [{**plugin, "patch": plugin.get("jsonOp")}]}
         case "PatchStrategicMergeTransformer":
             return {"patches": [*list_at(plugin, "paths"), {"patch": plugin.get("patches")}]}
+        case "ImageTagTransformer":
+            return {"images": [plugin.get("imageTag")]}
         case "ReplacementTransformer":
             return {"replacements": plugin.get("replacements")}
         case _:

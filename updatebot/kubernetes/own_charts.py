@@ -160,6 +160,7 @@ class OwnCharts:
             dormant=release.dormant,
             alias=next(iter(installation.aliases), ""),
             release=None if is_assumed else release,
+            rendered_from=release,
         )
         visit = _Visit(release, cluster, parent)
         self._visits.append(visit)

@@ -28,6 +28,7 @@ _REQUIREMENT = re.compile(
     r"(?P<negated>!?)\s*(?P<key>[\w./-]+)\s*"
     r"(?:(?P<operator>==?|!=)\s*(?P<value>[\w.-]*)|(?<=\s)(?P<membership>in|notin)\s*\((?P<listed>[^)]*)\))?"
 )
+_MERGED_BY_NAME = ("containers", "initContainers", "ephemeralContainers", "volumes", "env")
 _PLAIN_NAME = re.compile(r"[\w-]+")  # As a pattern, it matches only itself.
 
 
@@ -64,7 +65,9 @@ class Patch(NamedTuple):
             # A strategic-merge patch never changes which object this is.
             metadata = without(map_at(self.body, "metadata"), "name", "namespace")
             body = without(self.body, "apiVersion", "kind")
-            document = _strategic(resource.document, {**body, "metadata": metadata})
+            document = _strategic(
+                resource.document, {**body, "metadata": metadata}, is_built_in="." not in resource.kind.group
+            )
         if not isinstance(document, dict):
             return None
         patched = resource._replace(document=document, chain=(*resource.chain, *self.steps))
@@ -125,19 +128,35 @@ def _meets(requirement: re.Match[str], labels: Map) -> bool:
     return not matches if is_negative else matches
 
 
-def _strategic(old: Node, patch: Node) -> Node:
+def _strategic(old: Node, patch: Node, *, is_built_in: bool, key: str = "") -> Node:
     """Custom resources have no merge keys, so a list is replaced whole."""
+    if is_built_in and key in _MERGED_BY_NAME and isinstance(old, list) and isinstance(patch, list):
+        return _merged_by_name(old, patch)
     if not isinstance(patch, dict):
         return override(old, keys_over(old, patch))
     directive = str_at(patch, "$patch")
     if directive == "delete":
         return None
     before = old if isinstance(old, dict) and directive != "replace" else {}
-    changes = {key: _strategic(before.get(key), value) for key, value in patch.items() if key != "$patch"}
+    changes = {
+        name: _strategic(before.get(name), value, is_built_in=is_built_in, key=name)
+        for name, value in patch.items()
+        if name != "$patch"
+    }
     merged = {key: value for key, value in (before | changes).items() if value is not None or key not in changes}
     if directive == "replace":
         return keys_over(old, merged)
     return with_keys_of(before, changes, merged)
+
+
+def _merged_by_name(old: list[Node], patch: list[Node]) -> list[Node]:
+    """kustomize puts the patch's items first."""
+    items = [item for item in patch if str_at(item, "name")]
+    if any(str_at(item, "$patch") == "replace" for item in patch if item not in items):
+        return items
+    rest = {str_at(item, "name"): item for item in old}
+    merged = [_strategic(rest.pop(str_at(item, "name"), None), item, is_built_in=True) for item in items]
+    return [item for item in (*merged, *rest.values()) if item is not None]
 
 
 def _operate(document: Node, operation: Node) -> Node:

@@ -15,7 +15,15 @@ from updatebot.text.files import Files, ancestors
 from updatebot.text.nodes import Map, is_true, map_at, maps_at, str_at, text_at
 from updatebot.text.traced import Text, unknown
 
-_KUSTOMIZE_SETTINGS = ("components", "patches", "patchesStrategicMerge", "patchesJson6902", "namePrefix", "nameSuffix")
+_KUSTOMIZE_SETTINGS = (
+    "components",
+    "patches",
+    "patchesStrategicMerge",
+    "patchesJson6902",
+    "namePrefix",
+    "nameSuffix",
+    "images",
+)
 
 
 class Reconciler:

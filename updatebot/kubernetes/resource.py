@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from updatebot.helm.local_releases import LocalRelease
-from updatebot.kubernetes.kinds import CONFIG_MAP, HELM_CHARTS_ENTRY, Kind, Kinds
+from updatebot.kubernetes.kinds import CONFIG_MAP, HELM_CHARTS_ENTRY, KUSTOMIZATION_ENTRY, Kind, Kinds
 from updatebot.kubernetes.variables import VariableFinder, substitute, substituted_values
 from updatebot.model.places import Step
 from updatebot.model.values import Gap
@@ -53,11 +53,12 @@ class Resource(NamedTuple):
     gaps: tuple[Gap, ...] = ()  # In the values of the chart that made it.
     is_literal: bool = False  # Helm applies it, so Flux fills in none of its variables.
     is_embedded: bool = False  # It stands inside another object, or in values.
+    overridden_images: tuple[Text, ...] = ()  # By the `images` of a kustomization.
 
     @property
     def is_transformed(self) -> bool:
         """Whether kustomize sees it as an object."""
-        return not self.is_embedded and self.kind is not HELM_CHARTS_ENTRY
+        return not self.is_embedded and self.kind not in (HELM_CHARTS_ENTRY, KUSTOMIZATION_ENTRY)
 
     def get(self, *path: str, depth: int = 0) -> Node:
         """A part of the object with Flux's variables filled in."""
@@ -150,6 +151,7 @@ class Cluster:
     alias: str = ""
     bootstrapped: bool = False  # Flux starts from `folder`.
     release: LocalRelease | None = None  # What it is rendered from, where something here deploys that chart.
+    rendered_from: LocalRelease | None = None  # The same, also where that is only assumed.
     config_maps: dict[str, list[Resource]] = field(default_factory=dict)
     elsewhere: Callable[[str], list[Resource]] = lambda name: []  # ConfigMaps that no cluster is known to receive.
 

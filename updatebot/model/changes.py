@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from updatebot.model.installations import Installation
 from updatebot.model.moves import Promotion
-from updatebot.model.origins import Origin, VersionStep, step_between
+from updatebot.model.origins import Origin, PublishedChart, VersionStep, step_between
+from updatebot.model.packages import Package, PackageType
 from updatebot.model.pins import Pin, UseKey
 from updatebot.model.places import FileLine
 from updatebot.model.values import NO_VALUES, Values
@@ -41,6 +42,7 @@ class Comparison:
     repair: bool = False
     by_hand: bool = False  # Someone has made this change, so the values may differ in any way.
     reviewed_apart: tuple[str, ...] = ()  # The dependencies of an own chart whose new version has its own comparison.
+    images_are_on: bool = False
 
     @property
     def step(self) -> VersionStep | None:
@@ -49,6 +51,11 @@ class Comparison:
     @property
     def keeps_its_chart(self) -> bool:
         return self.before.chart == self.after.chart
+
+    @property
+    def only_retags(self) -> bool:
+        """We move an image or a URL in its values."""
+        return self.keeps_its_chart and not self.by_hand and self.before.values.data != self.after.values.data
 
 
 class Upgrade(NamedTuple):
@@ -70,6 +77,16 @@ class Upgrade(NamedTuple):
         return self.comparisons[0].step
 
     @property
+    def only_retags(self) -> bool:
+        return self.comparisons[0].only_retags
+
+    @property
+    def tagged(self) -> Package | None:
+        """The image or the git repository, if it is about one and not about a chart."""
+        package = self.new.package if isinstance(self.new, PublishedChart) else None
+        return package if package and package.type in (PackageType.IMAGE, PackageType.GIT) else None
+
+    @property
     def name(self) -> str:
         """Of the chart."""
         chart = self.new or self.old
@@ -87,6 +104,7 @@ class Rewrite(NamedTuple):
     with_digest: bool = False
     reverted: str = ""  # An earlier version that was merged for this pin and taken back.
     promotions: tuple[Promotion, ...] = ()
+    left_behind: tuple[Pin, ...] = ()  # The git tags that should go with it and cannot.
 
 
 @dataclass(frozen=True)

@@ -42,6 +42,23 @@ class FindingCode(Enum):
         "Whether your operator ships Flux {version:code}: it leaves out some releases.",
     )
 
+    TAG_LEFT_BEHIND = (
+        "tag-left-behind",
+        "The git tag {tag:code} in {place:code} goes with this chart, and cannot move with it: "
+        "the new tag or its file is missing or could not be looked up, or a rule forbids it.",
+    )
+    PLATFORM_LOST = "platform-lost", "The new image lacks {platforms:code}, which the old one has."
+    NEW_IMAGE_UNFETCHABLE = "new-image-missing", "The new image cannot be fetched: {error}."
+    NEW_IMAGE_MISSING = "new-image-missing", "The platforms and the release notes of the new image: {error}."
+    OLD_IMAGE_MISSING = "old-image-missing", "The platforms against the old image: {error}."
+    IMAGE_UNRENDERED = "new-chart-missing", "The rendered manifests, as the chart cannot be fetched: {error}."
+    DIGEST_STAYS = "digest-stays", "The image {name:code} gets a new tag beside its old digest, so the old one runs on."
+    NOT_CLONED = "not-cloned", "What differs between the two tags is not compared, as nothing is cloned."
+    IMAGE_HELD_BACK = (
+        "image-held-back",
+        "Our {path:code} holds the image back at {ours:code}, and the chart now comes with {new:code}.",
+    )
+
     RELEASE_ADDED = "release-added", "The release {name:code} is added."
     RELEASE_REMOVED = "release-removed", "The release {name:code} is removed."
     SOURCE_CHANGED = "source-changed", "The chart now comes from {new:code}, and came from {old:code}."
@@ -64,6 +81,7 @@ class FindingCode(Enum):
     SECURITY_UPDATE = "security-update", "This is a security update, by the publisher's notes on {versions:code}."
     UPGRADE_NOTES = "upgrade-notes", "The chart has upgrade notes for {versions:code}; see its notes below."
     BREAKING_NOTES = "breaking-notes", "The chart announces a breaking change in {versions:code}; see its notes below."
+    BREAKING_RELEASE = "breaking-notes", "The release notes announce a breaking change in {versions:code}; see below."
 
     KUBERNETES_UNSUPPORTED = (
         "kubernetes-version",

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 
 from updatebot.model.holds import Hold
 from updatebot.model.moves import Move
-from updatebot.model.packages import Package
+from updatebot.model.packages import Package, PinType
 from updatebot.model.pins import Pin
 from updatebot.versioning.version import Version, have_order
 
@@ -32,6 +32,8 @@ class Offer(NamedTuple):
     # What it had to pass in order to be offered. An older marker does not say, and is given the benefit of the doubt.
     approved: bool | None = None
     min_age: int | None = None
+    type: PinType = "chart"
+    is_digest: bool = False  # The tag stays, and `new` ends in its new digest.
 
     def is_ahead_of(self, version: Version, offered: Version) -> bool:
         """`offered` is its `new`. Of two commit hashes, it is ahead only of the one that it was to replace."""
@@ -56,6 +58,8 @@ class Track(NamedTuple):
 
     version: Version
     landings: tuple[Landing, ...]
+    digest: str = ""  # The one that stands beside its tag,
+    digest_since: datetime | None = None  # and when that came.
 
 
 Tracks = Mapping[tuple[str, str], Track | Hold]  # By the follower's pin key and environment.
@@ -89,7 +93,8 @@ class PinFinder:
         if pin and (not pin.packages or any(package.address in offer.packages for package in pin.packages)):
             return [pin]
         releases = itertools.product(offer.packages, offer.releases)
-        return list(dict.fromkeys(pin for release in releases for pin in self._by_release.get(release, ())))
+        found = (pin for release in releases for pin in self._by_release.get(release, ()))
+        return list(dict.fromkeys(pin for pin in found if pin.type == offer.type))
 
 
 def line_of(version: Version, *, major: bool, separate_patch: bool) -> str:

@@ -45,6 +45,9 @@ class HoldCode(Enum):
         HoldKind.FORM,
         "commit hashes have no order, and the dates of the other builds are unknown or too many to ask for",
     )
+    NO_SUCH_FILE = HoldKind.FORM, "{version} has no file at the new address"
+    NO_SUCH_PLATFORM = HoldKind.FORM, "the digest is that of one platform, which {version} lacks or we cannot tell"
+    WITH_CHART = HoldKind.FORM, "it moves with the chart {chart}"
     NO_TAG_SELECTABLE = HoldKind.FORM, "this field can select none of the published tags; pin an exact tag"
     NOT_EVERYWHERE = HoldKind.FORM, "this version also serves {packages}, which has no {version}"
     LOCK_AHEAD = HoldKind.FORM, "one of its locks is already past {version}"
@@ -89,6 +92,8 @@ class HoldCode(Enum):
         HoldKind.PROMOTION,
         _FOLLOWS + "but its version there is an unlocked range, so git does not show what ran; pin or lock it there",
     )
+
+    DIGEST_NOT_IN_LEADER = HoldKind.PROMOTION, _FOLLOWS + "which does not run this digest"
 
     LEADER_UNREADABLE = HoldKind.UNKNOWN, _FOLLOWS + "which cannot be read: {cause}"
     LEADER_FILE_UNREADABLE = HoldKind.UNKNOWN, "{file} cannot be read, so it is unknown where {leader} stands"

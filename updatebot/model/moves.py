@@ -10,7 +10,8 @@ from typing import Literal, NamedTuple
 from updatebot.model.holds import Held, Hold, in_words
 from updatebot.model.packages import Failure
 from updatebot.model.pins import Parent, Pin
-from updatebot.versioning.version import LEVELS, Level, Version
+from updatebot.model.places import Span
+from updatebot.versioning.version import LEVELS, Level, UpdateLevel, Version
 
 Status = Literal["found", "outdated", "current", "held", "skipped", "failed"]
 
@@ -26,13 +27,16 @@ class Promotion(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Move:
-    """A change of one pin. `old` and `new` are the versions that its text resolves to before and after."""
+    """A change of one pin. `old` and `new` are the versions that its text resolves to before and after.
+
+    At the level `digest` the two are equal, and the text of `new` ends in the new digest.
+    """
 
     pin: Pin
     text: str
     old: Version
     new: Version
-    level: Level
+    level: UpdateLevel
     digest: str = ""
     reverted: str = ""  # An earlier version that was merged for this pin and taken back.
     separate_patch: bool = False  # A patch that does not share the pull request of the minors.
@@ -40,6 +44,23 @@ class Move:
     min_age: int = 0  # The seconds of release age that it has passed.
     promotions: tuple[Promotion, ...] = ()
     bumps: tuple[tuple[Parent, Level], ...] = ()  # The parent charts whose own version it raises.
+    leader: Move | None = None  # For a git tag, the move of the chart that it goes with.
+    left_behind: tuple[Pin, ...] = ()  # For a chart, the git tags that should go with it and cannot.
+
+    @property
+    def new_texts(self) -> dict[Span, str]:
+        """What the pin's stretches of text become, before any quotes are added."""
+        pin = self.pin
+        texts = {pin.span: pin.inside_span(self.text), **dict.fromkeys(pin.echoes, pin.without_tag_prefix(self.text))}
+        if pin.digest:
+            texts[pin.digest] = self.digest
+        elif self.digest and pin.type == "image":
+            texts[pin.span] += f"@{self.digest}"
+        return texts
+
+    @property
+    def target(self) -> str:
+        return self.new.text if self.level == "digest" else self.text
 
 
 def parent_versions(moves: Iterable[Move]) -> dict[Parent, str]:
@@ -78,7 +99,7 @@ class Outcome:
 
     @property
     def target(self) -> str | None:
-        return self.moves[-1].text if self.moves else None
+        return self.moves[-1].target if self.moves else None
 
     @property
     def unsettled(self) -> bool:

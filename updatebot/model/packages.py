@@ -6,14 +6,20 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from updatebot.model.skips import Skip
+
+PinType = Literal["chart", "image", "git"]  # As the policy and the output name it. Flux itself counts as a chart.
+PIN_TYPES: tuple[PinType, ...] = ("chart", "image", "git")
+ONLY_CHARTS: tuple[PinType, ...] = ("chart",)
 
 
 class PackageType(StrEnum):
     CHART = "chart"
     FLUX = "flux"  # The controllers that a FluxInstance installs.
+    IMAGE = "image"
+    GIT = "git"
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -54,6 +60,17 @@ class Package:
         """What a rule's `package` is matched against."""
         return self.address.partition("://")[2] if self.source.has_tags else self.name
 
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The full name, and how else people write it: `nginx` on Docker Hub, or `acme/crds` in git."""
+        host, _, path = self.full_name.partition("/")
+        if self.type is PackageType.GIT:
+            return self.full_name, path, self.address, f"{self.address}.git"
+        if self.type is PackageType.IMAGE and host == "docker.io":
+            short = path.removeprefix("library/")
+            return self.full_name, path, short, f"{host}/{short}"
+        return (self.full_name,)
+
 
 class ChartRef(NamedTuple):
     """A chart as a file names it: its package, or why we cannot tell that."""
@@ -81,6 +98,8 @@ class VersionDetails:
     archive_url: str = ""
     archive_digest: str = ""  # `sha256:HEX`, `sha512:HEX`, or the bare hex of a SHA-256.
     is_chart: bool = True  # A registry may have an image or any other artifact under a chart's name.
+    exists: bool = True  # What the query's `url` or `beside` asks for is there.
+    platforms: tuple[str, ...] = ()  # Of an image, such as `linux/arm64`.
 
     def field(self, name: str) -> str:
         value = self.metadata.get(name)
@@ -103,6 +122,8 @@ class DetailsQuery(NamedTuple):
     version: str
     digest_only: bool = False
     manifest_only: bool = False
+    beside: tuple[str, str] | None = None  # A pin's tag and digest. If that is one platform's, so is the answer.
+    url: str = ""  # Only whether this file of the version exists.
 
 
 Listings = Mapping[Package, tuple[str, ...] | Failure]

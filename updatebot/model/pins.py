@@ -2,20 +2,26 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from updatebot.model.hosts import Host, PartialImage
 from updatebot.model.installations import Installation
-from updatebot.model.packages import Package
+from updatebot.model.packages import Package, PinType
 from updatebot.model.places import Problem, Span, Step
 from updatebot.model.skips import Skip
 from updatebot.versioning.field import VersionField
 from updatebot.versioning.protocol import Versioning
-from updatebot.versioning.table import VERSIONINGS
+from updatebot.versioning.table import versioning_of
 from updatebot.versioning.version import Version
 
 EMBEDDED = "embedded"  # The first part of the kind of an object that stands inside another.
 TERRAFORM = "terraform"
+
+
+def with_algorithm(digest: str) -> str:
+    return f"sha256:{digest}" if digest and ":" not in digest else digest
 
 
 class Lock(NamedTuple):
@@ -40,8 +46,9 @@ class Use:
     """One installation that a version reaches, and the way there."""
 
     kind: str  # As rules and the output name it, such as `flux/HelmRelease`.
-    chart: str
-    package: Package | None  # None only with a `skip`.
+    type: PinType = "chart"
+    chart: str  # The last part of the package's address, for every type.
+    package: Package | None  # None only with a `skip` or a `partial_image`.
     installation: Installation
     version_field: VersionField = field(default_factory=VersionField)
     chain: tuple[Step, ...] = ()
@@ -49,6 +56,10 @@ class Use:
     parent: Parent | None = None
     dependency: str = ""  # Its alias or name in that parent.
     digest_goes_beside: str = ""  # The key path of a version below which a `digest` key can be added.
+    takes_digest: bool = False  # One can be written right after its tag.
+    host: Host | None = field(default=None, compare=False, repr=False)
+    partial_image: PartialImage | None = None
+    download: tuple[str, ...] = field(default=(), repr=False)  # A file's URL, cut at each place that has the version.
     skip: Skip | None = None
     dormant: bool = False  # An overridden base or default, or a template's arm that no environment takes.
 
@@ -81,13 +92,33 @@ class Pin:
     version: str
     uses: tuple[Use, ...]
     prefix: str = ""  # The start of `version` that stands outside the span, as in `v${VERSION}`.
+    suffix: str = ""  # Likewise its end, as in `${VERSION}-alpine`.
+    echoes: tuple[Span, ...] = ()  # Where a URL has the version once more, without the prefix of its tag.
     digest: Span | None = None
-    has_room_for_digest: bool = False  # A `digest` key on the next line would reach every use.
+    digest_text: str = ""  # A key such as `sha` may have it without `sha256:`.
+    has_room_for_digest: bool = False  # A `digest` key on the next line, or one after the tag, would reach every use.
     skip: Skip | None = None
 
     @property
     def versioning(self) -> Versioning:
-        return VERSIONINGS[self.uses[0].version_field.scheme]
+        return versioning_of(self.uses[0].version_field)
+
+    @property
+    def type(self) -> PinType:
+        return self.uses[0].type
+
+    @property
+    def pinned_digest(self) -> str:
+        return with_algorithm(self.digest_text)
+
+    @staticmethod
+    def without_tag_prefix(tag: str) -> str:
+        """As a URL may repeat it."""
+        return re.sub(r"^\D*", "", tag.rpartition("/")[2])
+
+    def inside_span(self, text: str) -> str:
+        """The part of a version that its span holds."""
+        return text.removeprefix(self.prefix).removesuffix(self.suffix)
 
     def written_version(self, use: Use) -> Version | None:
         """Where a use stands, if that can be told without asking a source."""

@@ -65,7 +65,8 @@ class RepositoryReport:
         failures = {"the repository": self.error} if self.error else {}
         for outcome in self.outcomes:
             if outcome.failure:
-                failures[", ".join(package.address for package in outcome.pin.packages)] = outcome.failure.reason
+                addresses = ", ".join(package.address for package in outcome.pin.packages)
+                failures[addresses or outcome.pin.span.file] = outcome.failure.reason
         for result in self.results:
             if result.done == "failed":
                 failures[result.branch] = result.reason
@@ -92,6 +93,7 @@ class Row(NamedTuple):
     file: str
     line: int
     is_unused: bool = False
+    type: str = "chart"
 
 
 class ReleaseInputs(NamedTuple):

@@ -71,6 +71,7 @@ class Http:
         sink: IO[bytes] | None = None,
         json_body: object = None,
         form: Mapping[str, str] | None = None,
+        content: bytes | None = None,
     ) -> Response:
         """Only GET and HEAD are repeated or redirected. With a `sink`, the body of a 200 goes there, unzipped."""
         exchange = Exchange(url, is_read_only=method in ("GET", "HEAD"), limit=limit, sink=sink)
@@ -81,6 +82,7 @@ class Http:
                 headers=headers,
                 json=json_body,
                 data=form,
+                content=content,
                 auth=auth,
                 follow_redirects=exchange.is_read_only,
                 extensions={EXTENSION: exchange},

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from updatebot.config.rules import Effective
 from updatebot.model.pins import Pin
 from updatebot.plan.current import Current
-from updatebot.versioning.version import Level, Version
+from updatebot.versioning.version import UpdateLevel, Version
 
 
 @dataclass(frozen=True)
@@ -18,9 +18,10 @@ class Candidate:
 
     current: Current
     version: Version
-    level: Level
+    level: UpdateLevel
     applying: Sequence[Effective]
     newer: Sequence[Version]
+    digest: str = ""  # At the level `digest`, the one that its tag has now.
 
     @property
     def pin(self) -> Pin:
@@ -29,6 +30,8 @@ class Candidate:
     @cached_property
     def new(self) -> Version:
         """The version in the spelling that suits the pin."""
+        if self.digest:
+            return replace(self.version, text=f"{self.version}@{self.digest}")
         if not self.current.has(self.version):
             return self.version
         spelling = next(iter(self.current.spellings(self.version).values()))

@@ -14,9 +14,10 @@ from updatebot.plan.builds import other_builds
 from updatebot.plan.candidates import Candidate
 from updatebot.plan.current import Current
 from updatebot.plan.details import Unknown, digest_of
+from updatebot.plan.downloads import has_its_files
 from updatebot.plan.holds import Holds
 from updatebot.plan.writing import adds_digest, changes_nothing, written
-from updatebot.versioning.version import Level, Version, have_order, level_of
+from updatebot.versioning.version import Level, UpdateLevel, Version, have_order, level_of
 
 _DATES_AT_ONCE = 3
 
@@ -83,7 +84,27 @@ class Chooser:
                     holds.append(Hold.of(HoldCode.AGE_UNKNOWN, version=candidate.new, cause=unknown.failure.reason))
                 yield _held(candidate, holds)
 
-    def _applying(self, level: Level) -> list[Effective]:
+    def move_with_its_chart(self, version: Version) -> Move | None:
+        """The chart has passed its age, windows, approvals and promotion for both."""
+        candidate = self._candidate(version)
+        move, holds = self._judge(candidate)
+        is_forbidden = not _kinds(holds).isdisjoint((HoldKind.FORM, HoldKind.RULE))
+        return None if is_forbidden or self._lacking(candidate, ()) else move
+
+    def outcome_with(self, moves: Sequence[Move], hold: Hold) -> Outcome:
+        """For a pin that makes no other moves than these."""
+        holds = (hold,) if self._newer and not moves else ()
+        return Outcome(
+            self._current.pin,
+            _status(moves, holds),
+            moves=tuple(moves),
+            holds=holds,
+            newest=self._newer[0] if self._newer else self._current.version,
+            current_version=self._current.version,
+            behind=len(self._newer),
+        )
+
+    def _applying(self, level: UpdateLevel) -> list[Effective]:
         return self._rules.of_all(self._current.pin, level, self._current.version)
 
     def _lines(self) -> Sequence[tuple[Level, ...]]:
@@ -113,12 +134,30 @@ class Chooser:
         level = level_of(self._current.version, version)
         return Candidate(self._current, version, level, self._applying(level), self._newer)
 
+    def _pushed_again(self) -> Candidate:
+        """The version that the pin has, with the new digest of its tag if there is one."""
+        current, pin = self._current, self._current.pin
+        if pin.type == "image" and pin.digest and current.has(current.version):
+            digest = digest_of(self._details, current.spellings(current.version), pin)
+            if digest and digest != pin.pinned_digest:
+                return Candidate(current, current.version, "digest", self._applying("digest"), self._newer, digest)
+        return self._candidate(current.version)
+
+    def _lacking(self, candidate: Candidate, following: Sequence[Version]) -> list[Hold]:
+        """What the pin needs beside the tag, and a look-up shows is not there."""
+        current, pin, version = self._current, candidate.pin, candidate.version
+        if not has_its_files(current, version, following, self._details):
+            return [Hold.of(HoldCode.NO_SUCH_FILE, version=candidate.new)]
+        if pin.type == "image" and pin.digest and not digest_of(self._details, current.spellings(version), pin):
+            return [Hold.of(HoldCode.NO_SUCH_PLATFORM, version=candidate.new)]
+        return []
+
     def _walk(self, levels: tuple[Level, ...]) -> _Choice:
         own = self._current.version
         versions = [version for version in (*self._newer, own) if level_of(own, version) in levels]
         choice = _Choice(levels)
         for number, version in enumerate(versions):
-            candidate = self._candidate(version)
+            candidate = self._pushed_again() if version is own else self._candidate(version)
             if not changes_nothing(candidate):
                 self._consider(choice, candidate, following=versions[number + 1 :])
             if choice.move:
@@ -134,6 +173,8 @@ class Chooser:
         is_wanted = kinds <= WAITS and not self._is_moot(choice, candidate, kinds)
         if is_wanted and not candidate.is_rewrite:
             self._artifacts.ask_about(candidate.version, following)
+            if lacking := self._lacking(candidate, following):
+                holds, is_wanted = [*holds, *lacking], False
         holds += self._holds.by_age(candidate, following[: _DATES_AT_ONCE - 1], look_up=is_wanted)
         if move and not holds:
             choice.move = self._finished(move, candidate, separate_patch=choice.levels == ("patch",))
@@ -162,7 +203,9 @@ class Chooser:
 
     def _finished(self, move: Move, candidate: Candidate, *, separate_patch: bool) -> Move:
         if candidate.pin.digest or adds_digest(candidate):
-            move = replace(move, digest=digest_of(self._details, self._current.spellings(candidate.version)))
+            digest = digest_of(self._details, self._current.spellings(candidate.version), candidate.pin)
+            is_bare = candidate.pin.digest_text != candidate.pin.pinned_digest
+            move = replace(move, digest=digest.partition(":")[2] if is_bare else digest)
         if separate_patch:
             move = replace(move, separate_patch=True)
         return self._holds.with_past(move, candidate)

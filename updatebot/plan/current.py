@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from updatebot.model.packages import Failure, Listings, Package
 from updatebot.model.pins import Pin
+from updatebot.model.skips import NotOurs, Skip
 from updatebot.plan.details import Unknown
 from updatebot.versioning.field import VersionField
 from updatebot.versioning.protocol import Range
@@ -70,7 +71,7 @@ class Current(NamedTuple):
         return max(versions.resolve(wanted) or version for versions in self.published.values())
 
     def _if_writable(self, text: str | None) -> str | None:
-        return text if text and text.startswith(self.pin.prefix) else None
+        return text if text and text.startswith(self.pin.prefix) and text.endswith(self.pin.suffix) else None
 
 
 class Catalogue:
@@ -78,13 +79,22 @@ class Catalogue:
 
     def __init__(self, listings: Listings) -> None:
         self._listings = listings
-        self._published: dict[tuple[Package, VersionField, bool], PublishedVersions] = {}
+        self._published: dict[tuple[Package, VersionField, bool, str], PublishedVersions] = {}
+
+    def why_no_tag(self, pin: Pin) -> Skip | None:
+        """A git reference may be a branch, and a chart may make another tag of the one that we give it."""
+        for use in pin.uses:
+            listing = self._listings[use.package] if use.package and use.version_field.is_guess else None
+            if isinstance(listing, tuple) and not isinstance(listing, Failure) and pin.version not in listing:
+                code = NotOurs.NOT_A_TAG if use.type == "git" else NotOurs.NOT_THE_TAG
+                return Skip.of(code, package=str(use.package), text=pin.version)
+        return None
 
     def current(self, pin: Pin) -> Current:
         """Raises `Unknown` if a listing has failed."""
         exact = _exact_version(pin, [self._listing(package, pin) for package in pin.packages])
         published = {
-            (use.package, use.version_field): self._seen_by(use.package, use.version_field, as_range=not exact)
+            (use.package, use.version_field): self._seen_by(use.package, pin, use.version_field, as_range=not exact)
             for use in pin.uses
             if use.package
         }
@@ -102,19 +112,27 @@ class Catalogue:
         listing = self._listings[package]
         if isinstance(listing, Failure):
             raise Unknown(listing)
-        if not self._seen_by(package, VersionField(pin.uses[0].version_field.scheme), as_range=False).ascending:
+        if not self._seen_by(package, pin, _seeing_all(pin.uses[0].version_field), as_range=False).ascending:
             raise Unknown(Failure(f"{package} publishes no {pin.versioning.usable_version}"))
         return listing
 
-    def _seen_by(self, package: Package, version_field: VersionField, *, as_range: bool) -> PublishedVersions:
+    def _seen_by(self, package: Package, pin: Pin, version_field: VersionField, *, as_range: bool) -> PublishedVersions:
         if not (as_range or version_field.always_lists):  # It sees them all, as every other such field does.
-            version_field = VersionField(version_field.scheme)
-        key = (package, version_field, as_range)
+            version_field = _seeing_all(version_field)
+        key = (package, version_field, as_range, "" if pin.type == "chart" else pin.version)
         if key not in self._published:
             listing = self._listings[package]
             assert not isinstance(listing, Failure)
-            self._published[key] = PublishedVersions(listing, version_field, as_range=as_range)
+            self._published[key] = PublishedVersions(
+                pin.versioning.candidates(listing, pin.version), version_field, as_range=as_range
+            )
         return self._published[key]
+
+
+def _seeing_all(version_field: VersionField) -> VersionField:
+    return VersionField(
+        version_field.scheme, tag_pattern=version_field.tag_pattern, may_lack_v=version_field.may_lack_v
+    )
 
 
 def _exact_version(pin: Pin, listings: Iterable[tuple[str, ...]]) -> Version | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 
 from updatebot.model.packages import Details, DetailsQuery, Failure, Package, VersionDetails
+from updatebot.model.pins import Pin
 
 
 class Unknown(Exception):
@@ -36,8 +37,10 @@ def require(
     return found
 
 
-def digest_of(details: Details, spellings: Mapping[Package, str]) -> str:
-    queries = [DetailsQuery(package, tag, digest_only=True) for package, tag in spellings.items()]
+def digest_of(details: Details, spellings: Mapping[Package, str], pin: Pin) -> str:
+    """Empty if the pin has the digest of one platform, and this version lacks that platform."""
+    beside = (pin.version, pin.pinned_digest) if pin.digest and pin.type == "image" else None
+    queries = [DetailsQuery(package, tag, digest_only=True, beside=beside) for package, tag in spellings.items()]
     digests = {each.digest for each in require(details, queries)}
     if len(digests) > 1:
         raise Unknown(Failure("its sources give different digests for one tag"))

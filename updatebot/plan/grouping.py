@@ -13,12 +13,12 @@ from updatebot.config.rules import Rules
 from updatebot.model.history import OpenOffers
 from updatebot.model.moves import Move, Outcome
 from updatebot.model.packages import Package
-from updatebot.model.pins import Use
+from updatebot.model.pins import Pin, Use
 from updatebot.model.proposals import Obstacle, Proposal
 from updatebot.plan.order import ordered
 from updatebot.plan.titles import commit_message_from, title_from, words_for
 from updatebot.stored.branch_names import branch_name
-from updatebot.versioning.version import LEVELS, exceeds
+from updatebot.versioning.version import UPDATE_LEVELS, exceeds
 
 
 class _Group(NamedTuple):
@@ -37,14 +37,20 @@ def propose(
     open_offers = open_offers or OpenOffers()
     namesakes = _namesakes(outcomes)
     groups: dict[_Group, list[Move]] = defaultdict(list)
-    for move in (move for outcome in outcomes for move in outcome.moves):
+    every_move = [move for outcome in outcomes for move in outcome.moves]
+    planned = {move.pin for move in every_move}
+    followers: dict[tuple[Pin, str], list[Move]] = defaultdict(list)
+    for move in every_move:
+        if move.leader and move.leader.pin in planned:
+            followers[move.leader.pin, move.leader.new.text].append(move)
+    for move in (each for each in every_move if not each.leader or each.leader.pin not in planned):
         group = _group_of(move, rules, namesakes)
         if group.environments:
             # A pull request that was opened under fewer declared environments keeps its branch.
             earlier = (group._replace(environments=each) for each in (rules.direct_environments_of(move.pin), ()))
             group = next((each for each in earlier if open_offers.has(_branch(each, base), move.pin)), group)
         if not open_offers.would_duplicate(move, _branch(group, base)):
-            groups[group].append(move)
+            groups[group] += [move, *followers[move.pin, move.new.text]]
     proposals = []
     for group, moves in groups.items():
         taken, deferred = _split(moves, open_offers.inherited.get(_branch(group, base), set()))
@@ -108,7 +114,7 @@ def _proposal(group: _Group, moves: tuple[Move, ...], rules: Rules, base: str) -
     def union(pick: Callable[[Settings], Sequence[str] | None]) -> tuple[str, ...]:
         return tuple(dict.fromkeys(name for settings in every for name in pick(settings) or ()))
 
-    words = words_for(group.name, moves, reached)
+    words = words_for(group.name, [move for move in moves if not move.leader] or moves, reached)
     title = title_from(first(lambda settings: settings.title), words)
     message = first(lambda settings: settings.commit_message)
     return Proposal(
@@ -122,7 +128,7 @@ def _proposal(group: _Group, moves: tuple[Move, ...], rules: Rules, base: str) -
         assignees=union(lambda settings: settings.assignees),
         codeowners=any(settings.codeowners is not False for settings in every),
         draft=any(settings.draft for settings in every),
-        automerge=any(settings.automerge in LEVELS for settings in every),
+        automerge=any(settings.automerge in UPDATE_LEVELS for settings in every),
         forbidden=tuple(dict.fromkeys(obstacle for move in moves for obstacle in _against_automerge(move, rules))),
         needs_checks=not all(settings.automerge_without_checks for settings in every),
         channel=first(lambda settings: settings.channel),
@@ -137,10 +143,17 @@ def _against_automerge(move: Move, rules: Rules) -> Iterator[Obstacle]:
         if settings.automerge is None and needs_naming(use):
             reason = f"no rule that names the kind {use.kind} turns automerge on for {_naming(use)}"
             yield Obstacle(reason, "merge it by hand, or add such a rule")
+        elif settings.automerge is None and use.type != "chart":
+            reason = f"no rule with `type: {use.type}` in its `match` turns automerge on for {_naming(use)}"
+            yield Obstacle(reason, "merge it by hand, or add such a rule")
         elif settings.automerge is None:
             yield Obstacle(f"no rule turns automerge on for {_naming(use)}", "merge it by hand, or add a rule")
         elif settings.automerge == "none":
             yield Obstacle(f"{by['automerge']} turns automerge off for {_naming(use)}", "merge it by hand")
+        elif move.level == "digest":
+            if settings.automerge != "digest":  # Behind a new digest may be a step of any size.
+                reason = f"{use.chart} has a new digest, and {by['automerge']} does not say `automerge: digest`"
+                yield Obstacle(reason, "merge it by hand, or add a rule for `level: digest`")
         elif exceeds(risk, settings.automerge):
             step = f"a {risk}" if risk == move.level else f"a {move.level} below 1.0.0, which counts as a {risk}"
             reason = f"{by['automerge']} automerges up to a {settings.automerge}, and {use.chart} {move.new} is {step}"

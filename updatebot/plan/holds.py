@@ -40,7 +40,7 @@ class Holds:
         """All but its age, which may cost a look-up."""
         holds = [hold for effective in candidate.applying for hold in _by_rule(effective, candidate)]
         holds += self.past.refusals(candidate)
-        if not candidate.is_rewrite:
+        if not candidate.is_rewrite or candidate.digest:
             holds += self._promotions.holds(candidate)
         for effective in candidate.applying:
             holds += self._by_waiting(effective, candidate)
@@ -49,13 +49,15 @@ class Holds:
     def by_age(self, candidate: Candidate, ahead: Sequence[Version], *, look_up: bool) -> Iterator[Hold]:
         """Without `look_up`, only by the dates at hand. With it, those of the versions `ahead` are asked for too."""
         current = candidate.current
-        if candidate.is_rewrite or not current.has(candidate.version):
+        if (candidate.is_rewrite and not candidate.digest) or not current.has(candidate.version):
             return
+        ahead = ahead if candidate.pin.type == "chart" else ()  # Each would cost pulls.
         for effective in candidate.applying:
             min_age = effective.settings.min_age
             if not min_age or self.past.has_passed(candidate, min_age):
                 continue
-            for package, spelling in current.spellings(candidate.version).items():
+            for package, tag in current.spellings(candidate.version).items():
+                spelling = candidate.digest or tag
                 query = DetailsQuery(package, spelling)
                 seen = self._sightings.get((package, spelling), self._now)
                 is_at_hand = isinstance(self._details.get(query), VersionDetails)

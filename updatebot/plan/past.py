@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from datetime import timedelta
 
 from updatebot.config.rules import Rules
-from updatebot.model.history import History, PastOffer, PinFinder
+from updatebot.model.history import History, Offer, PastOffer, PinFinder
 from updatebot.model.holds import Hold, HoldCode
 from updatebot.model.pins import Pin
 from updatebot.plan.candidates import Candidate
@@ -68,15 +68,30 @@ class PastOffers:
 
     def refusals(self, candidate: Candidate) -> Iterator[Hold]:
         current, version = candidate.current, candidate.version
+        if candidate.digest:
+            yield from self._refusals_of_digest(candidate)
+            return
         for past in dict.fromkeys((*self._declined_for(candidate.pin), *self.reverted(current))):
             refused = candidate.pin.versioning.parse(past.offer.new)
-            if not refused or refused.major < version.major:
+            if (
+                not refused
+                or past.offer.is_digest
+                or not _is_of_its_kind(past.offer, candidate.pin)
+                or refused.major < version.major
+            ):
                 continue
             if past.fate == "declined" and past.offer.major and version.major > current.version.major:
                 yield Hold.of(HoldCode.MAJOR_DECLINED, major=refused.major, request_number=past.number)
             elif _covers(refused, version, current.version):
                 code = HoldCode.REVERTED if past.fate == "merged" else HoldCode.DECLINED
                 yield Hold.of(code, version=refused, request_number=past.number)
+
+    def _refusals_of_digest(self, candidate: Candidate) -> Iterator[Hold]:
+        """Digests have no order, so each is refused by itself."""
+        for past in dict.fromkeys((*self._declined_for(candidate.pin), *self._by_pin[candidate.pin])):
+            if past.fate != "open" and past.offer.new == candidate.new.text:
+                code = HoldCode.REVERTED if past.fate == "merged" else HoldCode.DECLINED
+                yield Hold.of(code, version=candidate.new, request_number=past.number)
 
     def _declined_for(self, pin: Pin) -> list[PastOffer]:
         """Its own, and those of its packages in the same environments."""
@@ -86,6 +101,13 @@ class PastOffers:
             for key in sorted(itertools.product(addresses, self._environment_sets(pin))):
                 declined += self._declined.get(key, ())
         return declined
+
+
+def _is_of_its_kind(offer: Offer, pin: Pin) -> bool:
+    """One git repository may have the tags of many things, and one image many variants."""
+    if pin.type == "chart" or offer.type == "chart":
+        return pin.type == offer.type
+    return offer.key == pin.key or bool(pin.versioning.candidates([offer.new], pin.version))
 
 
 def _covers(refused: Version, version: Version, current: Version) -> bool:

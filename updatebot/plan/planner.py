@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
@@ -14,6 +14,7 @@ from updatebot.model.packages import Details, DetailsQuery, Listings
 from updatebot.model.pins import Pin
 from updatebot.plan.artifacts import with_other_artifacts
 from updatebot.plan.choice import Chooser
+from updatebot.plan.companions import Companions
 from updatebot.plan.current import Catalogue
 from updatebot.plan.details import Pending, Unknown
 from updatebot.plan.holds import Holds
@@ -44,20 +45,39 @@ def plan(
     mixed = with_other_artifacts(details)
     known = {outcome.pin: outcome for outcome in last_round.outcomes} if last_round else {}
 
-    def outcome_of(pin: Pin) -> Outcome:
-        if pin.skip:
-            return Outcome(pin, "skipped")
-        chooser = Chooser(catalogue.current(pin), rules, holds, details, mixed)
+    outcomes: dict[Pin, Outcome] = {}
+    queries: list[DetailsQuery] = []
+
+    def chooser_for(pin: Pin) -> Chooser:
+        return Chooser(catalogue.current(pin), rules, holds, details, mixed)
+
+    def on_its_own(pin: Pin) -> Outcome:
+        chooser = chooser_for(pin)
         outcome = chooser.outcome()
         return replace(outcome, held=tuple(chooser.every_newer_version())) if explain else outcome
 
-    outcomes: list[Outcome] = []
-    queries: list[DetailsQuery] = []
-    for pin in pins:
+    def settle(pin: Pin, outcome_of: Callable[[Pin], Outcome]) -> None:
         try:
-            outcomes.append(known.get(pin) or outcome_of(pin))
+            if pin.skip:
+                outcomes[pin] = Outcome(pin, "skipped")
+            elif skip := catalogue.why_no_tag(pin):
+                outcomes[pin] = Outcome(replace(pin, skip=skip), "skipped")
+            else:
+                outcomes[pin] = outcome_of(pin)
         except Unknown as unknown:
-            outcomes.append(Outcome(pin, "failed", failure=unknown.failure))
+            outcomes[pin] = Outcome(pin, "failed", failure=unknown.failure)
         except Pending as pending:
-            queries += pending.queries
-    return Plan(tuple(outcomes), tuple(dict.fromkeys(queries)), catalogue)
+            queries.extend(pending.queries)
+
+    git_tags = [pin for pin in pins if pin.type == "git"]
+    for pin in pins:
+        if pin.type != "git":
+            settle(pin, lambda each: known.get(each) or on_its_own(each))
+    if git_tags and not queries:  # They may go with a chart, so those come first.
+        companions = Companions(list(outcomes.values()), catalogue, details, rules)
+        for pin in git_tags:
+            settle(pin, lambda each: companions.outcome_of(each, chooser_for) or on_its_own(each))
+        if not queries:
+            outcomes = {pin: companions.with_those_left_behind(each) for pin, each in outcomes.items()}
+    in_order = tuple(outcomes[pin] for pin in pins if pin in outcomes)
+    return Plan(in_order, tuple(dict.fromkeys(queries)), catalogue)

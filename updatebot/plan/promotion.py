@@ -23,6 +23,8 @@ class Promotions:
             track = self._tracks[candidate.pin.key, environment]
             if isinstance(track, Hold):
                 yield track
+            elif candidate.digest:
+                yield from self._wait_for_digest(environment, leader, track, candidate)
             elif hold := self._wait(environment, leader, track, candidate.version):
                 yield hold
 
@@ -31,6 +33,12 @@ class Promotions:
             track = self._tracks[candidate.pin.key, environment]
             if isinstance(track, Track) and (promotion := _promotion(leader, track, candidate.version)):
                 yield promotion
+
+    def _wait_for_digest(self, environment: str, leader: str, track: Track, candidate: Candidate) -> Iterator[Hold]:
+        if track.digest != candidate.digest or not track.digest_since:
+            yield Hold.of(HoldCode.DIGEST_NOT_IN_LEADER, environment=environment, leader=leader)
+        elif (until := track.digest_since + self._rules.environments[environment].soak) > self._now:
+            yield Hold.of(HoldCode.SOAKING, environment=environment, leader=leader, version=candidate.new, until=until)
 
     def _wait(self, environment: str, leader: str, track: Track, version: Version) -> Hold | None:
         soak = self._rules.environments[environment].soak

@@ -8,10 +8,11 @@ from updatebot.config.policy import DEFAULT_TITLE
 from updatebot.model.moves import Move
 from updatebot.support.untrusted import inert, one_line, printable
 from updatebot.support.wording import listed
-from updatebot.versioning.version import LEVELS
+from updatebot.versioning.version import UPDATE_LEVELS
 
 _MAX_TITLE = 240
 _MAX_NAMED = 3
+_DIGEST_SHOWN = 7
 
 
 def words_for(group: str, moves: Sequence[Move], environments: Sequence[str]) -> dict[str, str]:
@@ -22,7 +23,8 @@ def words_for(group: str, moves: Sequence[Move], environments: Sequence[str]) ->
         "version": listed(_targets(moves), _MAX_NAMED),
         "old": listed(sorted({move.old.text for move in moves}), _MAX_NAMED),
         "environment": ", ".join(environments),
-        "level": max((move.level for move in moves), key=LEVELS.index),
+        "level": max((move.level for move in moves), key=UPDATE_LEVELS.index),
+        "type": listed(sorted({move.pin.type for move in moves}), _MAX_NAMED),
     }
 
 
@@ -30,6 +32,8 @@ def _targets(moves: Sequence[Move]) -> list[str]:
     """The new versions, each with its chart if both differ."""
 
     def shown(move: Move) -> str:
+        if move.level == "digest":
+            return f"{move.old}@{move.digest.rpartition(':')[2][:_DIGEST_SHOWN]}"
         is_exact = move.pin.versioning.parse_published(move.text)
         return move.new.text if is_exact else f"{move.text} ({move.new})"
 

@@ -13,7 +13,7 @@ from updatebot.versioning.version import Level, is_below
 
 def changes_nothing(candidate: Candidate) -> bool:
     """Whether it is where the pin stands, and no rule wants that written differently."""
-    if not candidate.is_rewrite:
+    if not candidate.is_rewrite or candidate.digest:
         return False
     if not candidate.current.has(candidate.version):
         return True
@@ -54,7 +54,7 @@ def _bumps(candidate: Candidate, rules: Rules) -> tuple[tuple[Parent, Level], ..
     pin = candidate.pin
     bumps: dict[tuple[Parent, Level], None] = {}
     for use in pin.uses:
-        if use.parent:
+        if use.parent and candidate.level != "digest":
             bump = rules.of(pin, use, candidate.level, candidate.current.version).settings.bump_chart_version
             if bump and bump != "none":
                 bumps[use.parent, candidate.level if bump == "same" else bump] = None

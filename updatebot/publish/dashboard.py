@@ -108,7 +108,9 @@ class _Body:
         approved = (move for outcome in self._report.outcomes for move in outcome.moves if move.approved)
         uncarried = [move for move in approved if _approval(move) not in carried]
         return [
-            self._box(Command.APPROVE, _approval(move), f"{_pin(move.pin)} to {code(move.text)}", ticked=move.approved)
+            self._box(
+                Command.APPROVE, _approval(move), f"{_pin(move.pin)} to {code(move.target)}", ticked=move.approved
+            )
             for move in [*awaited, *uncarried]
         ]
 

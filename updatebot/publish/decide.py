@@ -154,7 +154,8 @@ def _is_behind(marker: Marker, proposal: Proposal) -> bool:
 def _why_unwanted(marker: Marker, situation: Situation) -> str:
     offers = situation.offers_in(marker)
     if not offers:
-        return "the pin is gone"
+        off = sorted({offer.type for offer in marker.offers} - situation.types)
+        return f"`types` does not have {' or '.join(off)}" if off else "the pin is gone"
     for _, outcome in offers:
         if outcome.pin.skip:
             return str(outcome.pin.skip)
@@ -171,6 +172,8 @@ def _why_unwanted(marker: Marker, situation: Situation) -> str:
 
 
 def _has_reached(outcome: Outcome, offer: Offer) -> bool:
+    if offer.is_digest and outcome.pin.version == offer.old:
+        return offer.new.endswith(f"@{outcome.pin.pinned_digest}")
     offered = outcome.pin.versioning.parse(offer.new)
     return offered is not None and outcome.current_version is not None and outcome.current_version >= offered
 

@@ -26,7 +26,7 @@ from updatebot.stored import marker
 from updatebot.stored.marker import Marker
 from updatebot.support.git import Git
 from updatebot.support.stopping import Checkpoint
-from updatebot.versioning.version import LEVELS, is_below, level_of
+from updatebot.versioning.version import UPDATE_LEVELS, is_below, level_of
 
 _MEND = "mend that; every run tries again"
 _REMEDIES = {
@@ -140,8 +140,9 @@ class Merger:
     def _rule_asks(self, found: Marker) -> bool:
         for offer, outcome in self.situation.offers_in(found):
             old, new = outcome.pin.versioning.parse(offer.old), outcome.pin.versioning.parse(offer.new)
-            applying = self.rules.of_all(outcome.pin, level_of(old, new) if old and new else None, old)
-            if any(each.settings.automerge in LEVELS for each in applying):
+            level = level_of(old, new) if old and new else None
+            applying = self.rules.of_all(outcome.pin, "digest" if offer.is_digest else level, old)
+            if any(each.settings.automerge in UPDATE_LEVELS for each in applying):
                 return True
         return False
 
@@ -172,6 +173,8 @@ class Merger:
             offered = pin.versioning.parse(offer.new)
             if offered is None or pin not in moves:
                 return False
+            if offer.is_digest:
+                return offer.new == moves[pin].new.text
             return offer.is_ahead_of(moves[pin].old, offered) and not is_below(moves[pin].new, offered)
 
         for record in self._closed_by_us:

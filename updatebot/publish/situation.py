@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from updatebot.model.history import Offer, PinFinder
 from updatebot.model.moves import Outcome
-from updatebot.model.packages import Listings
+from updatebot.model.packages import ONLY_CHARTS, Listings, PinType
 from updatebot.model.pins import Pin
 from updatebot.publish.records import Record, for_base
 from updatebot.stored.marker import Base, Marker
@@ -34,6 +34,8 @@ class Situation:
     unreadable: Mapping[str, bytes]  # The files with problems, and what of them could be read.
     rebuilds_ticked: frozenset[str] = frozenset()  # The numbers ticked on the dashboard.
     from_earlier_base: frozenset[int] = frozenset()  # The numbers of those made for an earlier base.
+    types: frozenset[PinType] = frozenset(ONLY_CHARTS)
+    types_left_out: frozenset[PinType] = frozenset()  # By `--type`, for this run.
 
     @cached_property
     def own_records(self) -> list[Record]:

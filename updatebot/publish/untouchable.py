@@ -64,6 +64,8 @@ def open_offers(situation: Situation) -> OpenOffers:
 def _unknowns(marker: Marker, situation: Situation) -> Iterator[str]:
     yield from (f"{file} cannot be read" for file in marker.files if file in situation.unreadable)
     for offer in marker.offers:
+        if offer.type in situation.types_left_out:
+            yield f"--type leaves out the type {offer.type}"
         outcomes = situation.outcomes_of(offer)
         yield from (str(outcome.reason) for outcome in outcomes if outcome.unsettled)
         if outcomes:
@@ -94,6 +96,8 @@ def _is_unlisted(offer: Offer, outcome: Outcome, listings: Listings) -> bool:
         return False
     for package in outcome.pin.packages:
         listing = listings[package]
-        if not isinstance(listing, Failure) and target not in map(versioning.parse_published, listing):
+        if isinstance(listing, Failure):
+            continue
+        if target not in map(versioning.parse_published, versioning.candidates(listing, outcome.pin.version)):
             return True
     return False

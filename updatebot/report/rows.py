@@ -39,6 +39,7 @@ def _rows(report: RepositoryReport) -> Iterator[Row]:
                 file=pin.span.file,
                 line=pin.span.line,
                 is_unused=use.dormant,
+                type=use.type,
             )
 
 

@@ -37,6 +37,13 @@ class Downloads:
             case PublishedChart():
                 return self._published(origin, versioning)
 
+    def image(self, origin: PublishedChart, *, only_platforms: bool) -> Download:
+        query = DetailsQuery(origin.package, origin.digest or origin.spelling, manifest_only=only_platforms)
+        try:
+            return Download(self._lookups.details(query))
+        except FetchError as error:
+            return Download(error=error)
+
     def _published(self, origin: PublishedChart, versioning: Versioning) -> Download:
         package, details = origin.package, None
         reference = origin.digest or self._spelling(origin, versioning)

@@ -12,16 +12,9 @@ from updatebot.kubernetes.crds import CRD_KIND
 from updatebot.model.findings import Finding, FindingCode
 from updatebot.review.field_faults import FieldFault
 from updatebot.review.rendering.randomness import RANDOM
+from updatebot.support.image_names import parse_reference
 
-# The grammar of github.com/distribution/reference.
-_HOST = r"(?:[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)*|\[[0-9A-Fa-f:]+\])(?::\d+)?"
-_PART = r"[a-z0-9]++(?:(?:[._]|__|-++)[a-z0-9]++)*+"
-_DIGEST = r"[A-Za-z][\w+.-]*:[0-9a-fA-F]{32,}"
-_IMAGE = re.compile(
-    rf"(?P<name>(?:{_HOST}/)?{_PART}(?:/{_PART})*)(?::(?P<tag>\w[\w.-]{{0,127}}))?(?:@(?P<digest>{_DIGEST}))?"
-)
 _DOCKER_HUB = re.compile(r"^((index\.|registry-1\.)?docker\.io/)?(library/)?")
-_MAX_IMAGE = 512
 
 
 def image_faults(before: Objects, after: Objects, ours: Set[str]) -> list[FieldFault]:
@@ -41,7 +34,7 @@ def _images(item: Any) -> Iterator[tuple[FieldPath, str]]:
 def _faults(owner: RenderedId, before: Any, after: Any, old_images: Set[str], ours: Set[str]) -> Iterator[FieldFault]:
     was = dict(_images(before))
     for path, text in _images(after):
-        old, new = _parsed(was.get(path, "")), _parsed(text)
+        old, new = parse_reference(was.get(path, "")), parse_reference(text)
         # Elsewhere than in a container, `image` may mean anything.
         is_an_image = old if path in was else len(path) > 2 and path[-3] in CONTAINER_LISTS
         if not is_an_image or text in (*old_images, RANDOM):
@@ -54,14 +47,10 @@ def _faults(owner: RenderedId, before: Any, after: Any, old_images: Set[str], ou
             yield FieldFault(finding, owner, path, part, only_if_ours=True)
 
 
-def _parsed(image: str) -> re.Match[str] | None:
-    return _IMAGE.fullmatch(image) if len(image) <= _MAX_IMAGE else None
-
-
 def _malformation(image: re.Match[str] | None, old_images: Set[str]) -> str:
     if not image:
         return "is no valid reference"
-    old_names = {old["name"] for old in map(_parsed, old_images) if old}
+    old_names = {old["name"] for old in map(parse_reference, old_images) if old}
     with_registry = (name for name in old_names if re.match(r"[^/]*[.:][^/]*/", name))
     if image["name"] not in old_names and any(image["name"].endswith(f"/{name}") for name in with_registry):
         return "has a second registry before the one that it had"

@@ -11,15 +11,16 @@ from updatebot.model.apis import RepositoryApis
 from updatebot.model.changes import Change, Comparison, Upgrade
 from updatebot.model.findings import Finding, FindingCode
 from updatebot.model.origins import PublishedChart
-from updatebot.model.packages import Listings
+from updatebot.model.packages import Listings, PackageType
 from updatebot.model.repairs import Prescription, repaired_values
 from updatebot.net.cache import Cache
-from updatebot.review.checks.table import CHECK_ROUNDS
+from updatebot.review.checks.table import CHECK_ROUNDS, TAG_CHECKS
 from updatebot.review.downloads import Downloads
-from updatebot.review.evidence import Evidence
+from updatebot.review.evidence import Download, Evidence
 from updatebot.review.examination import Case, Charts, cases_of, share_repairs, values_schema
 from updatebot.review.notes.artifacthub import is_security_update
 from updatebot.review.notes.privacy import QuotableUpstreams
+from updatebot.review.notes.releases import release_notes
 from updatebot.review.notes.search import NoteSearch
 from updatebot.review.rendering.renderer import ChartRenderer
 from updatebot.review.repairs.search import Leads
@@ -62,6 +63,8 @@ class Reviewer:
             left_out = [Found(finding, each) for each in upgrade.comparisons[most:]]
             unchecked = [Found(Finding(FindingCode.RELEASES_UNRENDERED, "unchecked"), each) for _, each in left_out]
             return examined._replace(upgrade=upgrade, found=[*examined.found, *left_out, *unchecked])
+        if upgrade.tagged:
+            return self._examine_tag(upgrade)
         evidence = self._gather(upgrade)
         notes = "\n".join(note.text for note in evidence.notes.of_chart)
         # The author of an own chart knows where a value has gone.
@@ -83,10 +86,28 @@ class Reviewer:
         again = self._examined(examined.upgrade._replace(comparisons=tuple(comparisons)), examined.evidence, leads)
         return again._replace(found=[*notices, *again.found])
 
+    def _examine_tag(self, upgrade: Upgrade) -> Examined:
+        old, new = upgrade.old, upgrade.new
+        assert isinstance(old, PublishedChart) and isinstance(new, PublishedChart)
+        evidence, source = Evidence(), new.package.address
+        if new.package.type is PackageType.IMAGE:
+            after = self._downloads.image(new, only_platforms=not upgrade.step)
+            evidence = Evidence(Download() if after.error else self._downloads.image(old, only_platforms=True), after)
+            source = after.details.annotation("org.opencontainers.image.source") if after.details else ""
+        if upgrade.step and (url := upgrade.changelog or source):
+            evidence = replace(evidence, notes=release_notes(upgrade.step, url, self._upstreams))
+        found = [
+            Found(as_accepted(finding, comparison.accept), comparison)
+            for comparison in upgrade.comparisons
+            for check in TAG_CHECKS
+            for finding in check(comparison, evidence)
+        ]
+        return Examined(upgrade, evidence, found, renderings=[])
+
     def _gather(self, upgrade: Upgrade) -> Evidence:
         first, step = upgrade.comparisons[0], upgrade.step
         is_no_chart = isinstance(upgrade.new, PublishedChart) and not upgrade.new.package.is_chart
-        if is_no_chart or (first.keeps_its_chart and not first.by_hand):
+        if is_no_chart or (first.keeps_its_chart and not first.by_hand and not first.only_retags):
             return Evidence()
         new = self._downloads.chart(upgrade.new, first.versioning)
         old = new if first.keeps_its_chart else self._downloads.chart(upgrade.old, first.versioning)

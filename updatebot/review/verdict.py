@@ -24,9 +24,12 @@ def as_accepted(finding: Finding, accepted: Collection[str]) -> Finding:
     return finding
 
 
-def reverts_in(change: Change) -> list[Finding]:
-    """These are about the history of its pins and no comparison, so no check makes them."""
+def about_its_pins(change: Change) -> list[Finding]:
+    """These are about no comparison, so no check makes them."""
     versions = sorted({rewrite.reverted for rewrite in change.rewrites if rewrite.reverted})
     accepts = [set(each.accept) for upgrade in change.upgrades for each in upgrade.comparisons]
     accepted = set.intersection(*accepts) if accepts else set()
-    return [as_accepted(Finding.of(FindingCode.REVERTED, "look", version=version), accepted) for version in versions]
+    findings = [Finding.of(FindingCode.REVERTED, "look", version=version) for version in versions]
+    for pin in dict.fromkeys(pin for rewrite in change.rewrites for pin in rewrite.left_behind):
+        findings.append(Finding.of(FindingCode.TAG_LEFT_BEHIND, "look", tag=pin.version, place=pin.span.file))
+    return [as_accepted(finding, accepted) for finding in findings]

@@ -21,7 +21,7 @@ def verified_edits(checkout: Checkout, groups: Sequence[Sequence[Move]]) -> list
         batch = pending.pop()
         edited = edited_by(checkout.tree, batch)
         moves = [move for each in batch for move in each.moves]
-        reason = fault(checkout.scan(), checkout.scan_of(edited), edited, moves)
+        reason = fault(checkout.scan(), checkout.scan_of(edited), moves)
         if reason and len(batch) == 1:
             refused[batch[0]] = refusal(reason)
         elif reason:

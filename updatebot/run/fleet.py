@@ -176,5 +176,7 @@ def _attempt(work: Callable[[Job], None], job: Job) -> None:
 
 def _lightened(outcome: Outcome) -> Outcome:
     """A use's values hold on to all the parsed files, which a fleet has no room for. Moves lead to the uses too."""
-    uses = tuple(replace(use, installation=replace(use.installation, values=NO_VALUES)) for use in outcome.pin.uses)
+    uses = tuple(
+        replace(use, host=None, installation=replace(use.installation, values=NO_VALUES)) for use in outcome.pin.uses
+    )
     return replace(outcome, pin=replace(outcome.pin, uses=uses), moves=(), held=(), awaits=())

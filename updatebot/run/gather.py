@@ -97,6 +97,8 @@ def take_stock(remote: Remote, memory: Memory, checked: Checked) -> Situation:
         unreadable=_unreadable(remote.checkout),
         rebuilds_ticked=memory.ticked(Command.REBUILD),
         from_earlier_base=memory.from_earlier_base,
+        types=remote.checkout.rules.types,
+        types_left_out=remote.checkout.rules.types_left_out,
     )
 
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from updatebot.edit.layout import CannotEdit
 from updatebot.edit.repairs import bystander, files_with, positions_of, reaches_in, sharing_files
 from updatebot.edit.text import diff
+from updatebot.model.packages import ONLY_CHARTS
 from updatebot.model.proposals import Edit
 from updatebot.model.repairs import Prescription, Repair, RepairPatch, Repairs
 from updatebot.scan.checkout import Checkout
@@ -38,7 +39,7 @@ def patches_for(
 
 def _spliced(checkout: Checkout, tree: Tree, group: Sequence[Prescription]) -> tuple[dict[str, bytes], str]:
     """The new contents, and why they may not be applied, if so. Each repair is found by a scan after the last."""
-    first = scan = checkout.scan_of(tree)
+    first = scan = checkout.scan_of(tree, ONLY_CHARTS)  # A repair may well move the key of an image.
     reaches = reaches_in(first)
     repairs: dict[int, Sequence[Repair]] = {}
     for each in group:
@@ -53,8 +54,8 @@ def _spliced(checkout: Checkout, tree: Tree, group: Sequence[Prescription]) -> t
             raise CannotEdit("the edit would change which releases there are")
         uses = (now[at].use for at, own in repairs.items() if repair in own)
         changed |= files_with(repair, Edited(tree, changed), uses, checkout.rules.is_ignored)
-        scan = checkout.scan_of(Edited(tree, changed))
-    other = bystander(first, scan, Edited(tree, changed), repairs)
+        scan = checkout.scan_of(Edited(tree, changed), ONLY_CHARTS)
+    other = bystander(first, scan, repairs)
     if other:
         return changed, f"the same text also feeds {other}, which stays on its chart or for which this is not proven"
     return changed, ""

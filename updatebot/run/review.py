@@ -88,7 +88,8 @@ class Reviewed(NamedTuple):
 def review_pending(session: Session, checkout: Checkout, pins: Sequence[Pin]) -> Reviewed:
     checked = check_pins(session, checkout, pins)
     failures = dict.fromkeys(outcome.failure for outcome in checked.outcomes if outcome.failure)
-    changes = [change_of(proposal, checkout.rules) for proposal in propose(checked.outcomes, checkout.rules, base="")]
+    proposals = propose(checked.outcomes, checkout.rules, base="")
+    changes = [change_of(proposal, checkout.rules, checked.listings) for proposal in proposals]
     reviews = Reviews(session, checkout, checked.listings)
     with ThreadPoolExecutor(REVIEWS_AT_ONCE) as pool:
         described = list(pool.map(lambda change: (change.title, reviews.review(change, Layout())[0]), changes))

@@ -6,12 +6,14 @@ import contextlib
 import ssl
 import tempfile
 import threading
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Self
 
 from updatebot.config.operator import Config
+from updatebot.model.packages import PinType
 from updatebot.net.cache import Cache
 from updatebot.net.http import Http, tls_context
 from updatebot.sources.lookups import Lookups
@@ -27,8 +29,10 @@ class Session:
         stopping: threading.Event | None = None,
         progress: Progress | None = None,
         config_path: Path | None = None,
+        types: Sequence[PinType] = (),
     ) -> None:
         self.config = config
+        self.types = types  # Those of `--type`.
         self.progress = progress
         self.config_name = str(config_path.absolute()) if config_path else ""  # Several files may share one state.
         self.stopping = stopping or threading.Event()

@@ -46,7 +46,7 @@ def sync(job: Job, *, dry_run: bool = False) -> None:
         checked = look_up_and_plan(job, remote, scan, memory)
         situation = take_stock(remote, memory, checked)
         proposals = propose(checked.outcomes, rules, remote.base.name, open_offers(situation))
-        changes = {proposal.branch: change_of(proposal, rules) for proposal in proposals}
+        changes = {proposal.branch: change_of(proposal, rules, checked.listings) for proposal in proposals}
         inputs = ReviewInputs.of(changes, has_helm=bool(helm_path()))
         decided = decide(proposals, situation, inputs)
 
@@ -203,7 +203,7 @@ class _Stages:
         report = self._job.report
         self._job.checkpoint.stop_if_asked()
         self._publisher.delete_spent_branches(actions, results)
-        if self._dashboard:
+        if self._dashboard and not self._rules.types_left_out:  # It would lose their lines, and the ticks on them.
             self._job.checkpoint.stop_if_asked()
             is_private = self._remote.info.private
             searches = [

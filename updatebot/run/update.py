@@ -28,8 +28,10 @@ def update_pins(checkout: Checkout, outcomes: Sequence[Outcome]) -> tuple[Edit, 
 
 def repair_values(session: Session, checkout: Checkout, checked: Checked, edit: Edit, *, apply_all: bool) -> Repairs:
     """For the moves that `edit` makes. Without `apply_all`, only where the setting `repair` asks for it."""
-    change = change_by([outcome.moves[-1] for outcome in checked.outcomes if outcome.moves], checkout.rules)
-    wanted = (each for each in change.upgrades if apply_all or any(one.repair for one in each.comparisons))
+    moves = [outcome.moves[-1] for outcome in checked.outcomes if outcome.moves]
+    upgrades = change_by(moves, checkout.rules, checked.listings).upgrades
+    of_charts = (each for each in upgrades if not each.tagged and not each.only_retags)
+    wanted = (each for each in of_charts if apply_all or any(one.repair for one in each.comparisons))
     reviews = Reviews(session, checkout, checked.listings)
     with ThreadPoolExecutor(REVIEWS_AT_ONCE) as pool:
         examined = list(pool.map(reviews.reviewer.examine, wanted))

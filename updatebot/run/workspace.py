@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from updatebot.config.policy import Policy
 from updatebot.forges.listed_requests import ListedRequests
 from updatebot.forges.merge_times import MergeTimes
 from updatebot.forges.protocol import RepositoryClient, RepositoryInfo
-from updatebot.model.packages import Failure
+from updatebot.model.packages import Failure, PinType
 from updatebot.publish.clone import Clone
 from updatebot.run.discovery import Discovery, Target
 from updatebot.run.forge_clients import ForgeClients
@@ -68,7 +68,7 @@ class Workspace:
         forge = self.forge(target)
         info = forge.info()
         with contextlib.closing(Clone(self.session.cache, info.clone_url, forge.git_settings)) as clone:
-            fetch = partial(_fetch, forge, info, clone, target)
+            fetch = partial(_fetch, forge, info, clone, target, self.session.types)
             try:
                 remote = fetch()
             except GitError:
@@ -99,12 +99,14 @@ class Workspace:
         return self.session.cleanup.enter_context(self.fetched(target)).checkout
 
 
-def _fetch(forge: RepositoryClient, info: RepositoryInfo, clone: Clone, target: Target) -> Remote:
+def _fetch(
+    forge: RepositoryClient, info: RepositoryInfo, clone: Clone, target: Target, types: Sequence[PinType]
+) -> Remote:
     """The policy is that of the default branch, also where it names another base."""
     commit = clone.fetch(info.default_branch)
     tree = CommitTree(clone.git, commit)
     own = policy_in(tree, target.policies)
-    rules = rules_for(target.policies, own)
+    rules = rules_for(target.policies, own, types)
     base = Base(rules.base_branch or info.default_branch, is_default=rules.base_branch is None)
     if base.name != info.default_branch:
         commit = clone.fetch(base.name)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
@@ -14,9 +14,10 @@ from updatebot.config.policy import Policy
 from updatebot.config.rules import Rules
 from updatebot.config.unmatched import unmatched
 from updatebot.forges.merge_times import MergeTimes
+from updatebot.model.packages import PinType
 from updatebot.model.pins import Scan
-from updatebot.scan.ignored import with_ignored_skipped
 from updatebot.scan.releases import ReleaseInventory
+from updatebot.scan.ruled import as_ruled
 from updatebot.scan.scanner import inventory, scan
 from updatebot.support.errors import ConfigError
 from updatebot.support.git import Git
@@ -32,9 +33,9 @@ class Arrival(NamedTuple):
     parent: str | None
 
 
-def rules_for(inherited: Sequence[Policy], own: NamedPolicy | None) -> Rules:
+def rules_for(inherited: Sequence[Policy], own: NamedPolicy | None, types: Sequence[PinType] = ()) -> Rules:
     layers = [("the operator's policy", policy) for policy in inherited]
-    return Rules([*layers, own] if own else layers)
+    return Rules([*layers, own] if own else layers, types)
 
 
 class Checkout:
@@ -57,9 +58,9 @@ class Checkout:
         self._once = Once()
 
     @classmethod
-    def of_folder(cls, path: Path, policy: Policy) -> Checkout:
+    def of_folder(cls, path: Path, policy: Policy, types: Sequence[PinType] = ()) -> Checkout:
         tree = Folder(path)
-        return cls(tree, rules_for([policy], policy_in(tree, [policy])), Git(path))
+        return cls(tree, rules_for([policy], policy_in(tree, [policy]), types), Git(path))
 
     def scan(self, revision: str | None = None) -> Scan:
         """Of a commit, or by default of the present, which may have uncommitted changes."""
@@ -70,8 +71,10 @@ class Checkout:
     def warnings(self) -> list[str]:
         return [str(each) for each in unmatched(self.rules, self.scan().pins)]
 
-    def scan_of(self, tree: Tree) -> Scan:
-        return with_ignored_skipped(scan(tree, self.rules.is_ignored, self._memo, self.rules.sources), self.rules)
+    def scan_of(self, tree: Tree, types: Collection[PinType] = ()) -> Scan:
+        """By default for the types that are on."""
+        rules = self.rules
+        return as_ruled(scan(tree, rules.is_ignored, self._memo, rules.sources, types or rules.types), rules)
 
     def inventory(self) -> ReleaseInventory:
         return self._once(

@@ -13,13 +13,13 @@ from updatebot.model.changes import Change, Comparison, Rewrite, Side, Upgrade
 from updatebot.model.installations import Installation
 from updatebot.model.moves import Move
 from updatebot.model.origins import PublishedChart
-from updatebot.model.packages import Package
-from updatebot.model.pins import Pin, Reach, Use
+from updatebot.model.packages import Listings, Package
+from updatebot.model.pins import Pin, Reach, Use, with_algorithm
 from updatebot.model.places import FileLine
 from updatebot.model.proposals import Proposal
-from updatebot.model.values import NO_VALUES
+from updatebot.model.values import NO_VALUES, Values
 from updatebot.stored.hashes import comparison_hash
-from updatebot.versioning.version import level_of
+from updatebot.versioning.field import VersionField
 
 
 class ChangedUse(NamedTuple):
@@ -29,11 +29,12 @@ class ChangedUse(NamedTuple):
     settings: Settings
     by_hand: bool = False
     reviewed_apart: tuple[str, ...] = ()
+    images_are_on: bool = False
 
 
-def change_of(proposal: Proposal, rules: Rules) -> Change:
+def change_of(proposal: Proposal, rules: Rules, listings: Listings) -> Change:
     return replace(
-        change_by(proposal.moves, rules),
+        change_by(proposal.moves, rules, listings),
         title=proposal.title,
         environments=proposal.environments,
         merge_after=proposal.merge_after,
@@ -42,14 +43,19 @@ def change_of(proposal: Proposal, rules: Rules) -> Change:
     )
 
 
-def change_by(moves: Sequence[Move], rules: Rules) -> Change:
+def change_by(moves: Sequence[Move], rules: Rules, listings: Listings) -> Change:
+    """Where a release gets a new image and a new chart, the image is reviewed first, and the chart with that image."""
     rewrites = tuple(_rewrite(move, rules) for move in moves)
+    pairs = [(move, use) for move, rewrite in zip(moves, rewrites, strict=True) for use in rewrite.pin.uses]
+    retagged = _retagged(pairs, rules, listings)
+    with_new_tags = {id(each.reach.use.installation): each.after.values for each in retagged}
     grouped: dict[Hashable, list[ChangedUse]] = defaultdict(list)
-    for rewrite in rewrites:
-        for use in rewrite.pin.uses:
-            if use.package:
-                changed = _as_proposed(rewrite, use, use.package, rules)
-                grouped[changed.before.chart, changed.after.chart].append(changed)
+    for move, use in pairs:
+        if use.package:
+            changed = _as_proposed(move, use, use.package, rules, with_new_tags.get(id(use.installation)))
+            grouped[changed.before.chart, changed.after.chart].append(changed)
+    for changed in retagged:
+        grouped[changed.before.chart].append(changed)
     return Change("", tuple(upgrade_of(each, key=comparison_hash) for each in grouped.values()), rewrites)
 
 
@@ -65,7 +71,9 @@ def _as_reviewed(pin: Pin, rules: Rules) -> Pin:
     if len(uses) == len(pin.uses):
         return pin
     first = pin.uses[0]
-    bare = replace(first, installation=Installation(first.chart, NO_VALUES, installer=first.installation.installer))
+    bare = replace(
+        first, host=None, installation=Installation(first.chart, NO_VALUES, installer=first.installation.installer)
+    )
     return replace(pin, uses=uses or (bare,))
 
 
@@ -79,14 +87,35 @@ def _rewrite(move: Move, rules: Rules) -> Rewrite:
         with_digest=bool(move.digest),
         reverted=move.reverted,
         promotions=move.promotions,
+        left_behind=move.left_behind,
     )
 
 
-def _as_proposed(rewrite: Rewrite, use: Use, package: Package, rules: Rules) -> ChangedUse:
-    values = use.installation.values.read()
-    before, after = (Side(PublishedChart.at(package, version), values) for version in (rewrite.old, rewrite.new))
-    settings = rules.of(rewrite.pin, use, level_of(rewrite.old, rewrite.new), rewrite.old).settings
-    return ChangedUse(Reach(rewrite.pin, use), before, after, settings)
+def _as_proposed(move: Move, use: Use, package: Package, rules: Rules, with_new_tags: Values | None) -> ChangedUse:
+    if use.type == "chart":
+        values = with_new_tags or use.installation.values.read()
+        before, after = (Side(PublishedChart.at(package, version), values) for version in (move.old, move.new))
+    else:
+        new = move.old if move.level == "digest" else move.new
+        before = Side(PublishedChart.at(package, move.old, move.pin.pinned_digest), NO_VALUES)
+        after = Side(PublishedChart.at(package, new, with_algorithm(move.digest)), NO_VALUES)
+    settings = rules.of(move.pin, use, move.level, move.old).settings
+    return ChangedUse(Reach(move.pin, use), before, after, settings, images_are_on="image" in rules.types)
+
+
+def _retagged(pairs: Sequence[tuple[Move, Use]], rules: Rules, listings: Listings) -> list[ChangedUse]:
+    """The releases in whose values a tag moves, with the chart that they keep."""
+    edits = {span: text for move, use in pairs if use.host for span, text in move.new_texts.items()}
+    hosts = {use.host: (move, use) for move, use in pairs if use.host and not use.dormant}
+    changed = []
+    for host, (move, use) in hosts.items():
+        chart = host.chart(listings)
+        before, after = Side(chart, host.values({})), Side(chart, host.values(edits))
+        release = replace(use, installation=host.installation, version_field=VersionField())
+        settings = rules.of(move.pin, use, move.level, move.old).settings
+        if before.values.data != after.values.data:
+            changed.append(ChangedUse(Reach(replace(move.pin, uses=(release,)), release), before, after, settings))
+    return changed
 
 
 def upgrade_of(changed: Sequence[ChangedUse], key: Callable[[Comparison], Hashable]) -> Upgrade:
@@ -124,6 +153,7 @@ def _comparison(changed: ChangedUse) -> Comparison:
         repair=bool(settings.repair) and not changed.by_hand,
         by_hand=changed.by_hand,
         reviewed_apart=changed.reviewed_apart,
+        images_are_on=changed.images_are_on,
     )
 
 

@@ -75,7 +75,17 @@ class _Followed:
                 return Hold.of(HoldCode.LEADER_SKIPPED, leader=self._name, skip=leader.pin.skip)
         if not (version := _lowest_version(leaders)):
             return Hold.of(HoldCode.LEADER_HAS_A_RANGE, environment=environment, leader=self._name)
-        return Track(version, tuple(self._landings(follower)))
+        digests = {leader.pin.pinned_digest for leader in leaders}
+        digest = digests.pop() if follower.type == "image" and follower.digest and len(digests) == 1 else ""
+        since = self._arrival_of(digest, leaders) if digest and digest != follower.pinned_digest else None
+        return Track(version, tuple(self._landings(follower)), digest, since)
+
+    def _arrival_of(self, digest: str, leaders: Sequence[Reach]) -> datetime:
+        """When a commit last added it to their files or took it out. What is not committed has landed just now."""
+        files = {leader.pin.digest.file for leader in leaders if leader.pin.digest}
+        head = self._checkout.head()
+        commit = self._checkout.last_suspect(head, files, digest.partition(":")[2], broadly=False) if head else None
+        return self._checkout.arrival(commit).time if commit else self._now
 
     def _landings(self, follower: Pin) -> Iterator[Landing]:
         """Walk back until the versions are no use to the follower."""
@@ -101,7 +111,7 @@ class _Followed:
             revision = self._checkout.head()
             if not revision or not has_it(revision):  # What is not committed has landed just now, at best.
                 return Arrival(self._now, revision)
-        text = version.dotted
+        text = version.dotted if follower.type == "chart" else follower.without_tag_prefix(version.text)
         for probe in itertools.count():
             files = {file for leader in self._leaders(revision, follower) for file in leader.pin.files}
             suspect = self._checkout.last_suspect(revision, files, text, broadly=probe < _BROAD_PROBES)
@@ -124,10 +134,25 @@ class _Followed:
             self._by_chart[revision] = by_chart
         leaders = []
         for own in follower.uses:
-            same = self._by_chart[revision].get(own.chart, [])
-            same = [each for each in same if each.use.package == own.package] or same
+            named = [
+                each for each in self._by_chart[revision].get(own.chart, []) if _is_alike(each, Reach(follower, own))
+            ]
+            same = [each for each in named if each.use.package == own.package]
+            same = same or [each for each in named if own.type == "chart" or each.use.name == own.name]
             leaders += [each for each in same if each.use.name == own.name] or same
         return leaders
+
+
+def _is_alike(leader: Reach, follower: Reach) -> bool:
+    """Tags that are set alone are known by where they stand in the values."""
+    if leader.use.type != follower.use.type:
+        return False
+    one, other = leader.use.partial_image, follower.use.partial_image
+    return (
+        bool(leader.use.package and follower.use.package)
+        or not (one or other)
+        or bool(one and other and one.path == other.path)
+    )
 
 
 def _lowest_version(leaders: Sequence[Reach]) -> Version | None:

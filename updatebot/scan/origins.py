@@ -13,7 +13,7 @@ from updatebot.support import limits
 from updatebot.support.errors import Unreadable
 from updatebot.text.tree import Tree
 from updatebot.versioning.published import PublishedVersions
-from updatebot.versioning.table import VERSIONINGS
+from updatebot.versioning.table import versioning_of
 
 
 def origin_of(chart: WantedChart | ChartFolder, listings: Listings) -> Origin:
@@ -45,7 +45,7 @@ def _published(wanted: WantedChart, listings: Listings) -> PublishedChart | Unkn
     package, field = wanted.package, wanted.version_field
     if not package:
         return UnknownChart(wanted.name, str(wanted.skip))
-    versioning = VERSIONINGS[field.scheme]
+    versioning = versioning_of(field)
     digest = wanted.digest if package.source.has_tags else ""
     exact = versioning.parse(wanted.locked) if wanted.locked else versioning.parse_published(wanted.version)
     if exact:
@@ -53,7 +53,7 @@ def _published(wanted: WantedChart, listings: Listings) -> PublishedChart | Unkn
     admitted = versioning.parse_range(wanted.version or "*") if field.ranges else None
     if digest or not admitted or (field.partial_is_tag and versioning.parse(wanted.version)):
         return PublishedChart(package, wanted.version or ("" if digest else "latest"), digest=digest)
-    listing = listings[package]
+    listing = listings.get(package, Failure("its versions were not asked for"))
     if isinstance(listing, Failure):
         return UnknownChart(wanted.name, listing.reason, transient=listing.transient)
     if version := PublishedVersions(listing, field, as_range=True).resolve(admitted):

@@ -20,7 +20,7 @@ from updatebot.text.files import Files, is_hcl
 from updatebot.text.outline import NamedPlace, places, places_in_blocks
 from updatebot.text.traced import Text, readable
 from updatebot.versioning.field import VersionField
-from updatebot.versioning.table import VERSIONINGS
+from updatebot.versioning.table import versioning_of
 
 _LINE_AS_KEY = re.compile(r"""(?<![\d.])((?:\d+\.){1,2})x["']?[ \t]*[:=][ \t]*["']?$""")
 _LOOK_BACK = 40
@@ -33,7 +33,10 @@ class _Located(NamedTuple):
     span: Span
     version: str
     prefix: str = ""
+    suffix: str = ""
+    echoes: tuple[Span, ...] = ()
     digest: Span | None = None
+    digest_text: str = ""
     is_fallback: bool = False
 
 
@@ -87,10 +90,16 @@ def _opt_outs(file: File, lines: Set[int]) -> dict[int, Skip]:
     return {line: skip for each in FORMATS for line, skip in each.opt_outs(file, lines).items()}
 
 
+def place_of(find: Find) -> Span | None:
+    located = _locate(find)
+    return located.span if located else None
+
+
 def _locate(find: Find) -> _Located | None:
     version, digest = version_and_digest(find)
-    span, prefix = _span_and_prefix(version)
-    skip = find.use.skip or _fault(find.use, version, span, digest)
+    span, prefix, suffix = _written_part(version, find.use)
+    echoes = [each.span() for each in find.echoes]
+    skip = find.use.skip or _fault(find.use, version, span if all(echoes) else None, digest)
     if not span and not find.use.dormant:
         span = _point_at(version) or _point_at(find.anchor)
     if not span:
@@ -98,28 +107,50 @@ def _locate(find: Find) -> _Located | None:
     via = version.runs[-1].via if version and version.runs else ()
     steps = dict.fromkeys((*find.use.chain, *via, Step(span.file, span.line, "the version")))
     kind = find.use.kind
-    if is_hcl(span.file) and not find.is_fallback and find.use.package and not kind.startswith(TERRAFORM):
+    if (
+        is_hcl(span.file)
+        and kind != "marker"
+        and not find.is_fallback
+        and find.use.package
+        and not kind.startswith(TERRAFORM)
+    ):
         kind = f"{TERRAFORM}/{kind}"  # Terraform hands it on, and rules must not take it for what it ends in.
     return _Located(
         use=replace(find.use, kind=kind, skip=skip, chain=tuple(step for step in steps if step.file)),
         span=span,
         version=readable(version.value) if version else "",
         prefix=prefix,
+        suffix=suffix,
+        echoes=tuple(each for each in echoes if each and span and not overlap(each, span)),
         digest=digest.span() if digest else None,
+        digest_text=readable(digest.value) if digest else "",
         is_fallback=find.is_fallback,
     )
 
 
-def _span_and_prefix(version: Text | None) -> tuple[Span | None, str]:
-    """Where the version is written, and what of it stands elsewhere, as the `v` of `v${VERSION}` does."""
+def overlap(one: Span, other: Span) -> bool:
+    return one.file == other.file and (one.start == other.start or (one.start < other.end and other.start < one.end))
+
+
+def _written_part(version: Text | None, use: Use) -> tuple[Span | None, str, str]:
+    """Where the version is written, and what stands elsewhere before and after that, as in `v${VERSION}-alpine`."""
     if not version:
-        return None, ""
+        return None, "", ""
     if span := version.span():
-        return span, ""
-    lead = re.match(r"[v~^]+", version.value)
-    if lead and (span := version.slice(lead.end()).span()):
-        return span, lead[0]
-    return None, ""
+        return span, "", ""
+    text = version.value
+    if use.type == "chart":
+        lead = re.match(r"[v~^]+", text)
+        parts = [(lead.end(), len(text))] if lead else []
+    else:
+        first, last = numbers.span() if (numbers := re.search(r"\d+(\.\d+)*", text)) else (0, len(text))
+        parts = [
+            (run.at, run.at + run.length) for run in version.runs if run.at <= first and last <= run.at + run.length
+        ]
+    for start, end in parts:
+        if span := version.slice(start, end).span():
+            return span, text[:start], text[end:]
+    return None, "", ""
 
 
 def _point_at(text: Text | None) -> Span | None:
@@ -131,7 +162,7 @@ def _point_at(text: Text | None) -> Span | None:
 
 
 def _fault(use: Use, version: Text | None, span: Span | None, digest: Text | None) -> Skip | None:
-    versioning = VERSIONINGS[use.version_field.scheme]
+    versioning = versioning_of(use.version_field)
     if not version or not version.value:
         return Skip(NotOurs.DIGEST_ONLY if digest else NotOurs.NO_VERSION)
     if version.unknown:
@@ -144,11 +175,12 @@ def _fault(use: Use, version: Text | None, span: Span | None, digest: Text | Non
         return Skip(NotOurs.IN_PIECES)
     if digest and (not digest.span() or not versioning.parse_published(version.value)):
         return Skip(NotOurs.FIXED_DIGEST)
-    return None
+    parsed = versioning.parse_published(version.value)
+    return Skip.of(NotOurs.FLOATING_TAG, text=version.value) if parsed and not parsed.parts and not digest else None
 
 
 def _form_fault(version_field: VersionField, text: str) -> Skip | None:
-    versioning = VERSIONINGS[version_field.scheme]
+    versioning = versioning_of(version_field)
     if version_field.tag_filter and not patterns.is_valid(version_field.tag_filter):
         return Skip(NotOurs.BAD_TAG_FILTER)
     if versioning.parse_published(text):
@@ -162,7 +194,7 @@ def _pin(path: str, place: NamedPlace, all_located: list[_Located], files: Files
     kept = _most_telling(all_located, files)
     first = kept[0]
     skip = next((located.use.skip for located in kept if located.use.skip), None)
-    if not skip and len({(located.span, located.prefix, located.digest) for located in kept}) > 1:
+    if not skip and len({(each.span, each.prefix, each.suffix, each.digest) for each in kept}) > 1:
         skip = Skip(NotOurs.USES_DIFFER)
     uses = tuple(located.use for located in kept)
     if first.use.dormant:  # Deployed uses that compare equal may differ in their values, and each must be reviewed.
@@ -173,9 +205,13 @@ def _pin(path: str, place: NamedPlace, all_located: list[_Located], files: Files
         version=first.version,
         uses=uses,
         prefix=first.prefix,
+        suffix=first.suffix,
+        echoes=tuple(dict.fromkeys(span for located in kept for span in located.echoes)),
         digest=first.digest,
+        digest_text=first.digest_text,
         has_room_for_digest=all(
-            use.digest_goes_beside and place.key_path.endswith(use.digest_goes_beside) for use in uses
+            use.takes_digest or (use.digest_goes_beside and place.key_path.endswith(use.digest_goes_beside))
+            for use in uses
         ),
         skip=skip,
     )

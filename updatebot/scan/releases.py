@@ -158,8 +158,7 @@ def is_a_release(use: Use) -> bool:
 
 
 def releases_among(finds: Sequence[Find], pins: Sequence[Pin], files: Files) -> list[Release]:
-    remote = _remote_dependencies(finds, files)
-    folders = {folder: ChartFolder(files, folder, remote) for folder in files.shared(local_charts)}
+    folders = chart_folders(finds, files)
     by_place = {(pin.span.file, pin.span.start): pin for pin in pins}
     releases: dict[tuple[int, str], Release] = {}
     deployed: dict[str, list[LayeredValues]] = defaultdict(list)
@@ -183,6 +182,17 @@ def releases_among(finds: Sequence[Find], pins: Sequence[Pin], files: Files) -> 
     inner = {each.folder for folder in folders for each in subcharts(files, folder)}
     assumed = (each for folder in folders.keys() - inner for each in _assumed(folders[folder], deployed[folder]))
     return [*releases.values(), *sorted(assumed, key=lambda each: each.assumed_for)]
+
+
+def chart_folders(finds: Sequence[Find], files: Files) -> dict[str, ChartFolder]:
+    remote = _remote_dependencies(finds, files)
+    return {folder: ChartFolder(files, folder, remote) for folder in files.shared(local_charts)}
+
+
+def dependencies_among(finds: Sequence[Find]) -> list[Release]:
+    """The published charts that an own chart depends on, as if each were a release."""
+    wanted = (find for find in finds if find.use.parent and find.use.package)
+    return [Release(_pointing_at(find.use), find.use, _wanted(find)) for find in wanted]
 
 
 def _wanted(find: Find) -> WantedChart:

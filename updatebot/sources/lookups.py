@@ -10,13 +10,15 @@ from functools import partial
 from typing import TypeVar
 
 from updatebot.config.operator import Config
-from updatebot.model.packages import Details, DetailsQuery, Failure, Listings, Package, VersionDetails
+from updatebot.model.packages import ChartRef, Details, DetailsQuery, Failure, Listings, Package, VersionDetails
 from updatebot.net import guard
 from updatebot.net.cache import Cache
 from updatebot.net.connections import CONNECTIONS
 from updatebot.net.http import Http
 from updatebot.sources.credentials import Credentials
+from updatebot.sources.oci.images import ImageRegistry
 from updatebot.sources.protocol import Access
+from updatebot.sources.quotas import PullQuotas
 from updatebot.sources.table import SOURCES
 from updatebot.support.errors import FetchError
 from updatebot.support.once import Once
@@ -27,7 +29,7 @@ T = TypeVar("T")
 
 class Lookups:
     def __init__(self, config: Config, http: Http, cache: Cache) -> None:
-        access = Access(config, http, cache, Credentials(config.registries))
+        access = Access(config, http, cache, Credentials(config.registries), PullQuotas())
         self._sources = {source.kind: source(access) for source in SOURCES}
         self._cache = cache
         self._once = Once()
@@ -61,6 +63,10 @@ class Lookups:
 
     def details(self, query: DetailsQuery) -> VersionDetails:
         source = self._sources[query.package.source]
+        if query.url:
+            return VersionDetails(query.version, exists=self._once(query.url, lambda: source.file_at(query.url)))
+        if query.beside:
+            return source.digest_beside(query.package, query.version, query.beside)
         if query.digest_only:
             return source.digest(query.package, query.version)
         if query.manifest_only:
@@ -77,6 +83,10 @@ class Lookups:
             return download()
         name = guard.shown(details.archive_url) if details.archive_url else f"{package}@{details.archive_digest}"
         return self._cache.by_digest(details.archive_digest, name, download)
+
+    @staticmethod
+    def image_named(name: str) -> ChartRef:
+        return ImageRegistry.image_named(name)
 
     def link(self, package: Package, details: VersionDetails) -> str:
         return self._sources[package.source].link(package, details)

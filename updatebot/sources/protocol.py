@@ -14,6 +14,7 @@ from updatebot.model.skips import NotOurs, Skip
 from updatebot.net.cache import Cache
 from updatebot.net.http import Http, Response
 from updatebot.sources.credentials import ConfiguredAuth, Credentials
+from updatebot.sources.quotas import PullQuotas
 from updatebot.support import limits
 from updatebot.support.errors import FetchError
 
@@ -27,6 +28,7 @@ class Access(NamedTuple):
     http: Http
     cache: Cache
     credentials: Credentials
+    quotas: PullQuotas
 
 
 class Address(NamedTuple):
@@ -87,8 +89,19 @@ class Source(Protocol):
         return self.details(package, version)
 
     def manifest(self, package: Package, version: str) -> VersionDetails:
-        """Like `details`, where only `is_chart` is needed. It is asked of a source that has tags."""
+        """Like `details`, where only `is_chart` or `platforms` is needed. It is asked of a source that has tags."""
         return self.details(package, version)
+
+    def digest_beside(self, package: Package, version: str, pinned: tuple[str, str]) -> VersionDetails:
+        """Like `digest`, for a pin that has this tag and digest now."""
+        return self.digest(package, version)
+
+    def file_at(self, url: str) -> bool:
+        """Whether there is one. It is not downloaded, unless the server knows no HEAD."""
+        response = self.access.http.request("HEAD", url, auth=ConfiguredAuth(self.access.credentials))
+        if response.status in (405, 501):
+            response = self.access.http.request("GET", url, auth=ConfiguredAuth(self.access.credentials))
+        return response.status not in (404, 410) and bool(response.ok())
 
     def archive(self, package: Package, details: VersionDetails) -> bytes:
         """The chart's .tgz, for the review. The caller holds it to `details.archive_digest`, and caches it."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from updatebot.model.packages import Package
+from updatebot.model.packages import Package, PackageType
 from updatebot.stored.hashes import fingerprint
 
 BRANCH_PREFIX = "updatebot/"
@@ -17,7 +17,10 @@ def branch_name(*, group: str, package: Package | None, environments: Sequence[s
     """`updatebot/SLUG-HASH`, for a group or else for a package. `line` is empty, `patch`, `major` or such as `v2`."""
     words = [group or (package.name if package else ""), *environments, line]
     slug = re.sub(r"[^a-z0-9]+", "-", "-".join(words).lower()).strip("-")[:_MAX_SLUG].rstrip("-")
-    identity = fingerprint(group, package.address if package else "", list(environments), line, base)[:8]
+    address = package.address if package else ""
+    if package and package.type in (PackageType.IMAGE, PackageType.GIT):  # A chart may have the same address.
+        address = f"{package.type} {address}"
+    identity = fingerprint(group, address, list(environments), line, base)[:8]
     return f"{BRANCH_PREFIX}{slug or 'charts'}-{identity}"
 
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from updatebot.model.changes import Change, Comparison, Upgrade
 from updatebot.model.moves import Move, Promotion
-from updatebot.model.origins import PublishedChart
+from updatebot.model.origins import OwnChart, PublishedChart
 from updatebot.model.pins import Pin
 from updatebot.model.proposals import Proposal
 from updatebot.model.repairs import Prescription
@@ -76,14 +76,17 @@ def inputs_hash(change: Change) -> str:
         change.merge_before,
         *map(_promoted, promotions),
         *change.raised_parents,
+        *(pin.key for each in change.rewrites for pin in each.left_behind),
     )
 
 
 def _proposed(upgrade: Upgrade) -> list[object]:
     old, new = upgrade.old, upgrade.new
-    assert isinstance(old, PublishedChart) and isinstance(new, PublishedChart), "we propose only published versions"
     comparisons = list(map(_compared, upgrade.comparisons))
-    return [new.package.address, old.spelling, new.spelling, upgrade.changelog, comparisons]
+    if not isinstance(old, PublishedChart) or not isinstance(new, PublishedChart):  # That of a release with an image.
+        return [upgrade.name, new.digest if isinstance(new, OwnChart) else "", comparisons]
+    digests = [old.digest, new.digest] if new.digest else []
+    return [new.package.address, old.spelling, new.spelling, upgrade.changelog, comparisons, *digests]
 
 
 def commits_hash(head: str, merge_base: str) -> str:

@@ -14,7 +14,8 @@ from updatebot.model.reviews import LACKS_HELM, RepairBox, Review, Verdict
 from updatebot.stored.hashes import edits_hash
 from updatebot.support import limits
 
-FORMAT = 1
+FORMAT = 2
+_FORMAT_FOR_CHARTS = 1  # A release that knows only this one would take an image or a git tag for a pin that is gone.
 SCAN_REVISION = 2  # Raised by each release that finds more pins, or traces them or their values differently.
 
 _MARKER = re.compile(r"^<!-- updatebot:(\d{1,4}) (\S+) -->\s*$", re.M)
@@ -78,6 +79,8 @@ def offers_of(proposal: Proposal) -> tuple[Offer, ...]:
             separate_patch=move.separate_patch,
             approved=move.approved,
             min_age=move.min_age,
+            type=move.pin.type,
+            is_digest=move.level == "digest",
         )
         for move in proposal.moves
     )
@@ -107,7 +110,8 @@ def compose(text: str, marker: Marker, note: str = "") -> str:
     packed = base64.b64encode(zlib.compress(json.dumps(fields, separators=(",", ":")).encode(), 9)).decode()
     tick = "x" if marker.repair_box == "ticked" else " "
     boxes = f"- [{tick}] {_REPAIR}{_REPAIR_WORDS}\n{_CHECKBOX}" if marker.repair_box else _CHECKBOX
-    return with_note(f"{text.rstrip()}\n\n---\n\n{boxes}\n\n<!-- updatebot:{FORMAT} {packed} -->\n", note)
+    version = _FORMAT_FOR_CHARTS if all(offer.type == "chart" for offer in marker.offers) else FORMAT
+    return with_note(f"{text.rstrip()}\n\n---\n\n{boxes}\n\n<!-- updatebot:{version} {packed} -->\n", note)
 
 
 def note_of(body: str) -> str:
@@ -189,6 +193,7 @@ def _offer_to_json(offer: Offer) -> dict[str, Any]:
         "separate_patch": offer.separate_patch,
         "approved": offer.approved,
         "min_age": offer.min_age,
+        **({} if offer.type == "chart" else {"type": offer.type, "is_digest": offer.is_digest}),
     }
 
 
@@ -231,4 +236,6 @@ def _offer_from_json(fields: dict[str, Any]) -> Offer:
         separate_patch=fields.get("separate_patch", False),
         approved=fields.get("approved"),
         min_age=fields.get("min_age"),
+        type=fields.get("type", "chart"),
+        is_digest=fields.get("is_digest", False),
     )

@@ -46,6 +46,7 @@ def pin_json(outcome: Outcome, uses: Sequence[Use]) -> JsonObject:
     return {
         "file": pin.span.file,
         "line": pin.span.line,
+        "type": first.type,
         "kind": first.kind,
         "registry": first.package.registry if first.package else None,
         "chart": first.chart,
@@ -168,7 +169,7 @@ def _problems(problems: Sequence[Problem]) -> list[JsonObject]:
 
 
 def report_json(rows: Sequence[Row], errors: Sequence[str]) -> JsonObject:
-    charts = [{name: value_in(row) for name, value_in in _REPORT_COLUMNS.items()} for row in rows]
+    charts = [{name: value_in(row) for name, value_in in _REPORT_COLUMNS.items()} | {"type": row.type} for row in rows]
     return {"schema": JSON_SCHEMA, "charts": charts, "errors": errors}
 
 

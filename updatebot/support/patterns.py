@@ -35,6 +35,19 @@ def search(pattern: str, text: str) -> bool:
     return compiled is not None and compiled.search(text.encode(errors="replace")) is not None
 
 
+@lru_cache(maxsize=1024)
+def groups_of(pattern: str) -> tuple[int, dict[str, int]]:
+    """How many a valid pattern has, and the number of each that has a name."""
+    compiled = _compiled(pattern)
+    return compiled.groups, {name.decode(): number for name, number in compiled.groupindex.items()}
+
+
+def whole_match(pattern: str, text: str) -> list[str] | None:
+    """The text of each group by its number, if a valid pattern matches all of `text`."""
+    match = _compiled(pattern).fullmatch(text.encode(errors="replace"))
+    return [text, *((each or b"").decode(errors="replace") for each in match.groups())] if match else None
+
+
 def find_all(pattern: str, text: str) -> Iterator[Any]:
     """Each match, with its spans in characters. Raises `ValueError` for an invalid pattern."""
     if not is_valid(pattern):
@@ -101,11 +114,11 @@ def _glob_piece(match: re.Match[str]) -> str:
     return re.escape(piece[-1])  # One character, perhaps after a backslash.
 
 
-def matches(patterns: Sequence[str], name: str) -> bool:
-    """Whether one of the patterns matches, and none of those that start with `!`."""
+def matches(patterns: Sequence[str], *names: str) -> bool:
+    """Whether one of the patterns matches one of the names, and none of those that start with `!`."""
     wanted, excluded = wanted_and_excluded(patterns)
-    is_wanted = any(search(as_regex(each), name) for each in wanted)
-    return is_wanted and not any(search(as_regex(each), name) for each in excluded)
+    is_wanted = any(search(as_regex(each), name) for each in wanted for name in names)
+    return is_wanted and not any(search(as_regex(each), name) for each in excluded for name in names)
 
 
 def wanted_and_excluded(patterns: Sequence[str]) -> tuple[list[str], list[str]]:

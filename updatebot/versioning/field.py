@@ -20,6 +20,9 @@ class VersionField(NamedTuple):
     is_tag: bool = False  # The field spells `+` as `_`.
     verbatim: bool = False  # An unquoted 1.10 stays 1.10.
     tag_filter: str = ""
+    tag_pattern: str = ""  # The setting of that name.
+    may_lack_v: bool = False  # It has 1.2.3 for a tag that may be spelt v1.2.3.
+    is_guess: bool = False  # Unless its text is listed, it is something else, such as a branch.
 
     def sees(self, spelling: str, version: Version) -> bool:
         """Whether a range in this field can select the published version."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any, ClassVar, Protocol
 
 from updatebot.versioning.field import VersionField
@@ -22,6 +23,14 @@ class Range(Protocol):
 class Versioning(Protocol):
     lowest: ClassVar[str]  # Where a range stands that has no floor and matches nothing.
     usable_version: ClassVar[str]  # What messages call one that `parse_published` takes.
+
+    def for_field(self, version_field: VersionField) -> Versioning:
+        """The scheme as that field has it."""
+        return self
+
+    def candidates(self, listed: Sequence[str], like: str) -> Sequence[str]:
+        """Those that are of any use to a pin whose text is `like`."""
+        return listed
 
     def parse(self, text: str) -> Version | None:
         """Any version that the scheme takes, also a partial one."""

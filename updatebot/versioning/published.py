@@ -8,7 +8,7 @@ from operator import attrgetter
 
 from updatebot.versioning.field import VersionField
 from updatebot.versioning.protocol import Range
-from updatebot.versioning.table import VERSIONINGS
+from updatebot.versioning.table import versioning_of
 from updatebot.versioning.version import Version
 
 
@@ -16,7 +16,7 @@ class PublishedVersions:
     """One package's versions as one kind of field sees them. They are sorted once, for all the pins that ask."""
 
     def __init__(self, listed: Iterable[str], version_field: VersionField, *, as_range: bool) -> None:
-        self._versioning = VERSIONINGS[version_field.scheme]
+        self._versioning = versioning_of(version_field)
         self._spellings: dict[Version, list[str]] = {}
         sees_all = not (as_range or version_field.always_lists)
         for spelling in listed:

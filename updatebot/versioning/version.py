@@ -8,6 +8,8 @@ from typing import Any, Literal
 
 Level = Literal["patch", "minor", "major"]
 LEVELS: tuple[Level, ...] = ("patch", "minor", "major")
+UpdateLevel = Literal["digest"] | Level  # `digest` is the same tag, pushed again.
+UPDATE_LEVELS: tuple[UpdateLevel, ...] = ("digest", *LEVELS)
 
 _COMMIT_HASH = re.compile(r"(?:g|git|sha)?(?=\d*[a-f])[0-9a-f]{7,64}")
 
@@ -22,7 +24,7 @@ class Version:
     precedence: Any = field(hash=False)  # Whatever its scheme orders by.
     text: str = field(compare=False)
     numbers: tuple[int, int, int] = field(compare=False, hash=True)
-    parts: int = field(compare=False)  # How many of the numbers are written.
+    parts: int = field(compare=False)  # How many numbers are written. A floating tag has none.
     prerelease: str = field(compare=False, hash=True)
 
     def __str__(self) -> str:
@@ -61,5 +63,11 @@ def level_of(old: Version, new: Version) -> Level:
     return "minor" if old.minor != new.minor else "patch"
 
 
-def exceeds(level: Level, limit: Level) -> bool:
-    return LEVELS.index(level) > LEVELS.index(limit)
+def exceeds(level: UpdateLevel, limit: UpdateLevel) -> bool:
+    return UPDATE_LEVELS.index(level) > UPDATE_LEVELS.index(limit)
+
+
+def risk_of(old: Version, new: Version) -> Level:
+    """Below 1.0.0 a minor step is a major."""
+    level = level_of(old, new)
+    return "major" if level == "minor" and old.major == 0 else level

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 from updatebot.formats.argocd.generators import ElementEnvironment, applications
 from updatebot.formats.argocd.values import ApplicationValues
 from updatebot.formats.finds import Find, resolve_chart, skipped_chart, with_detours, with_overridden
+from updatebot.formats.holders import Holder
 from updatebot.formats.objects import each_resource, use_in
 from updatebot.formats.protocol import Format
+from updatebot.formats.tags import GIT_RANGE, TAG_OR_BRANCH, as_git_tag, is_a_usual_branch
 from updatebot.helm.capabilities import capabilities_in
 from updatebot.helm.local_charts import local_chart_at, local_charts
 from updatebot.kubernetes.kinds import Kind
@@ -20,6 +23,7 @@ from updatebot.model.packages import ChartRef
 from updatebot.model.pins import Use
 from updatebot.model.places import Step
 from updatebot.model.skips import CannotTell, NotOurs, Skip
+from updatebot.model.values import NO_VALUES, ValuesReader
 from updatebot.text.files import Files, name_of
 from updatebot.text.fillings import replace_in
 from updatebot.text.gotemplate.coverage import Coverage
@@ -35,36 +39,39 @@ _APPLICATION = Kind(
     version_path="/spec/source/targetRevision",
 )
 _APPLICATION_SET = Kind("argoproj.io", "ApplicationSet")
+_IS_A_RANGE = re.compile(r"[*^~<>=|]|\.[xX]$")
 
 
 class ArgoCd(Format):
     kinds = (_APPLICATION, _APPLICATION_SET)
 
     def finds(self, files: Files, clusters: Sequence[Cluster]) -> Iterator[Find]:
-        return each_resource(clusters, self.kinds, partial(_finds, files))
+        return each_resource(clusters, self.kinds, partial(_finds, files, _Source.finds))
+
+    def tag_finds(self, files: Files, clusters: Sequence[Cluster], holders: Sequence[Holder]) -> Iterator[Find]:
+        return each_resource(clusters, self.kinds, partial(_finds, files, _Source.git_finds))
 
 
-def _finds(files: Files, cluster: Cluster, resource: Resource) -> Iterator[Find]:
+def _finds(
+    files: Files, in_source: Callable[[_Source], Iterator[Find]], cluster: Cluster, resource: Resource
+) -> Iterator[Find]:
+    def in_application(application: Map, environment: ElementEnvironment) -> Iterator[Find]:
+        spec = map_at(application, "spec")
+        for entry in maps_at(spec, "sources") or [map_at(spec, "source")]:
+            yield from in_source(_Source(files, cluster, resource, application, environment, entry))
+
     if resource.kind is _APPLICATION:
-        yield from _application(files, cluster, resource, map_at(resource.as_applied()), ElementEnvironment())
+        yield from in_application(map_at(resource.as_applied()), ElementEnvironment())
         return
     coverage = Coverage()
 
     def generated() -> Iterator[Find]:
         with files.reporting():
             for application, environment in applications(files, resource, coverage):
-                yield from _application(files, cluster, resource, application, environment)
+                yield from in_application(application, environment)
 
     yield from generated()
     yield from with_detours(coverage, generated)
-
-
-def _application(
-    files: Files, cluster: Cluster, resource: Resource, application: Map, environment: ElementEnvironment
-) -> Iterator[Find]:
-    spec = map_at(application, "spec")
-    for entry in maps_at(spec, "sources") or [map_at(spec, "source")]:
-        yield from _Source(files, cluster, resource, application, environment, entry).finds()
 
 
 @dataclass(frozen=True)
@@ -84,6 +91,21 @@ class _Source:
             yield from with_overridden(partial(self._find, url), chart, version)
         elif (path := self._field("path")) and not self.entry.keys() & {"kustomize", "plugin"}:
             yield from self._with_base_path(path.value) if path.unknown else self._of_local_chart(path.value)
+
+    def git_finds(self) -> Iterator[Find]:
+        url, chart, revision = map(self._field, ("repoURL", "chart", "targetRevision"))
+        if chart or not url or not revision or url.value.startswith("oci://") or (url.unknown and revision.unknown):
+            return
+        blank = self._use(ChartRef(name_of(readable(url.value))), NO_VALUES)
+
+        def find(repository: Text | None, version: Text | None) -> Find:
+            assert version
+            version = version.slice(len("refs/tags/")) if version.value.startswith("refs/tags/") else version
+            version_field = GIT_RANGE if _IS_A_RANGE.search(version.value) else TAG_OR_BRANCH
+            return Find(as_git_tag(blank, repository, version_field), version, revision)
+
+        finds = with_overridden(find, url, revision)
+        yield from (each for each in finds if each.version and not is_a_usual_branch(each.version))
 
     def _field(self, *path: str) -> Text | None:
         """A `${VAR}` in these would make no sense as it is, so something that we cannot see must fill it in."""
@@ -127,7 +149,7 @@ class _Source:
             source = replace(self, environment=ElementEnvironment(name, alias=name))
             yield Find.of_local_chart(source._use(chart, one), folder, repository, revision)
 
-    def _use(self, chart: ChartRef, values: ApplicationValues, steps: Iterable[Step] = ()) -> Use:
+    def _use(self, chart: ChartRef, values: ValuesReader, steps: Iterable[Step] = ()) -> Use:
         helm = map_at(self.entry, "helm")
         application_name = self._string("metadata", "name")
         installation = Installation(

@@ -6,9 +6,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from updatebot.formats.finds import Find, resolve_chart, skipped_chart, with_overridden
+from updatebot.formats.finds import Find, digest_beside, resolve_chart, skipped_chart, with_overridden
+from updatebot.formats.flux.git import git_repository
 from updatebot.formats.flux.references import HELM_CHART, HELM_REPOSITORY, OCI_REPOSITORY, References
 from updatebot.formats.flux.values import ReleaseValues
+from updatebot.formats.holders import Holder
 from updatebot.formats.objects import each_resource, use_in
 from updatebot.formats.protocol import Format
 from updatebot.formats.references import in_named_source
@@ -51,6 +53,9 @@ class Flux(Format):
         yield from each_resource(clusters, (_HELM_RELEASE, _FLUX_1_RELEASE), flux.release)
         yield from each_resource(clusters, (HELM_CHART, OCI_REPOSITORY), flux.unreferenced)
         yield from each_resource(clusters, (FLUX_INSTANCE,), _instance)
+
+    def tag_finds(self, files: Files, clusters: Sequence[Cluster], holders: Sequence[Holder]) -> Iterator[Find]:
+        return each_resource(clusters, (GIT_REPOSITORY,), git_repository)
 
 
 class _Release(NamedTuple):
@@ -204,7 +209,7 @@ def _oci_repository(release: _Release, holder: Resource) -> Iterator[Find]:
             chart = skipped_chart(Text(holder.name), Skip.of(CannotTell.NO_URL, key="URL"))
         use = release.use("OCIRepository", chart, version_field, release.steps_to(holder))
         use = replace(use, digest_goes_beside="spec.ref.tag")
-        return Find(use, version, url or holder.origin, _digest_beside(digest, version, deployed))
+        return Find(use, version, url or holder.origin, digest_beside(digest, version, deployed))
 
     return with_overridden(find, holder.text("spec", "url"), deployed)
 
@@ -221,13 +226,6 @@ def _oci_version(holder: Resource) -> tuple[Text | None, VersionField]:
         sees_build=holder.string("spec", "layerSelector", "mediaType") == _HELM_LAYER,
         tag_filter=holder.string("spec", "ref", "semverFilter"),
     )
-
-
-def _digest_beside(digest: Text | None, tag: Text | None, deployed: Text | None) -> Text | None:
-    """An overridden tag goes with the digest in its own file, if there is one."""
-    if not digest or not tag or tag is deployed:
-        return digest
-    return next((each for each in (*digest.behind, digest) if each.where().file == tag.where().file), None)
 
 
 def _instance(cluster: Cluster, instance: Resource) -> Iterator[Find]:

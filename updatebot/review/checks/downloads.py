@@ -13,6 +13,10 @@ from updatebot.support.errors import BadArchive
 
 
 def check(comparison: Comparison, evidence: Evidence) -> Iterator[Finding]:
+    if comparison.only_retags and (error := evidence.new.error):
+        finding = Finding.of(FindingCode.IMAGE_UNRENDERED, "unchecked", error=str(error))
+        yield replace(finding, lacks=LACKS_NEW_CHART, transient=error.transient)
+        return
     if comparison.keeps_its_chart and (error := evidence.new.error):
         yield Finding.of(FindingCode.CHART_UNFETCHABLE, "look", error=str(error))
         yield Finding(FindingCode.NEW_CHART_MISSING, "unchecked", lacks=LACKS_NEW_CHART, transient=error.transient)

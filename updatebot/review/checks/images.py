@@ -9,7 +9,7 @@ from typing import Any
 
 from updatebot.helm.manifest import Manifest
 from updatebot.model.changes import Comparison
-from updatebot.model.findings import Finding
+from updatebot.model.findings import Finding, FindingCode
 from updatebot.review.checks.parts import changed_parts
 from updatebot.review.evidence import Evidence
 
@@ -18,8 +18,12 @@ _DIGEST_SHOWN = 20
 
 
 def check(comparison: Comparison, evidence: Evidence) -> Iterator[Finding]:
-    before, after = evidence.rendering.before, evidence.rendering.after
-    return changed_parts("image", _tags(before.manifest), _tags(after.manifest))
+    before, after = _tags(evidence.rendering.before.manifest), _tags(evidence.rendering.after.manifest)
+    yield from changed_parts("image", before, after)
+    for name in sorted(before.keys() & after.keys()) if comparison.only_retags else ():
+        old, new = (set(re.findall(r"@[^,]*", tags[name])) for tags in (before, after))
+        if old and old == new and before[name] != after[name]:
+            yield Finding.of(FindingCode.DIGEST_STAYS, "look", name=name)
 
 
 def _tags(manifest: Manifest) -> dict[str, str]:

@@ -18,4 +18,9 @@ def check(comparison: Comparison, evidence: Evidence) -> Iterator[Finding]:
     if guides := [note.version for note in notes if note.is_upgrade_note]:
         yield Finding.of(FindingCode.UPGRADE_NOTES, "look", versions=tuple(guides[:_MAX_NAMED]))
     if breaking := [note.version for note in notes if not note.is_upgrade_note and _BREAKING.search(note.text)]:
-        yield Finding.of(FindingCode.BREAKING_NOTES, "look", versions=tuple(breaking[:_MAX_NAMED]))
+        code = (
+            FindingCode.BREAKING_NOTES
+            if evidence.new.chart or evidence.between.versions
+            else FindingCode.BREAKING_RELEASE
+        )
+        yield Finding.of(code, "look", versions=tuple(breaking[:_MAX_NAMED]))

@@ -20,12 +20,14 @@ from updatebot.review.checks import (
     kubernetes_version,
     notes,
     objects,
+    pinned_tags,
     release,
     rendering,
     schema,
     security,
     step,
     subcharts,
+    tags,
     unread_edits,
     unread_values,
     values,
@@ -48,6 +50,7 @@ CHECK_ROUNDS: tuple[tuple[Check, ...], ...] = (
     ),
     (
         images.check,
+        pinned_tags.check,
         subcharts.check,
         unread_edits.check,
         unread_values.check,
@@ -63,3 +66,6 @@ CHECK_ROUNDS: tuple[tuple[Check, ...], ...] = (
     ),
     (notes.check,),
 )
+
+# For an image or a git tag. The releases in whose values it stands go through the rounds above.
+TAG_CHECKS: tuple[Check, ...] = (step.check, tags.check, notes.check)

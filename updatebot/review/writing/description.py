@@ -15,7 +15,7 @@ from updatebot.net import guard
 from updatebot.review.notes.found import InChart, Note, Visit
 from updatebot.review.results import Examined
 from updatebot.review.secrets import Masks
-from updatebot.review.verdict import reverts_in, verdict_of
+from updatebot.review.verdict import about_its_pins, verdict_of
 from updatebot.review.writing.commands import reconcile_script
 from updatebot.review.writing.diff_section import DiffSection
 from updatebot.review.writing.finding_lists import FindingLine, bullets, lines_of
@@ -45,7 +45,7 @@ def describe(
 ) -> Description:
     sides = (side for each in change.upgrades for one in each.comparisons for side in (one.before, one.after))
     masks = Masks(values.data for side in sides for values in (side.values, side.defaults))
-    lines = lines_of(examined, reverts_in(change), masks)
+    lines = lines_of(examined, about_its_pins(change), masks)
     verdict = verdict_of(line.finding for line in lines)
     findings, unchecked = _having(lines, "breaks", "look"), _having(lines, "unchecked")
     lacks = _lacks(examined)
@@ -123,8 +123,9 @@ def _commands(change: Change) -> str:
 
 
 def _summary(change: Change, examined: Sequence[Examined]) -> str:
+    examined = [each for each in examined if not each.upgrade.only_retags]
     text = listed([f"**{escape(subject_of(each.upgrade))}**{_app_versions(each)}" for each in examined], 10)
-    comparisons = [comparison for each in change.upgrades for comparison in each.comparisons]
+    comparisons = [comparison for each in examined for comparison in each.upgrade.comparisons]
     releases = releases_of(comparisons)
     if not change.rewrites and releases != [change.upgrades[0].name]:  # No table of pins names them.
         text += f" for {names(releases)}"
@@ -194,12 +195,13 @@ def _details(examined: Examined, masks: Masks, *, named: bool) -> Iterator[str |
     upgrade, notes = examined.upgrade, examined.evidence.notes
     # A summary is HTML, where Markdown's escapes do not hold.
     of = " for " + re.sub(r"[^\w.,/+ -]", "", subject_of(upgrade).replace("→", "to")) if named else ""
+    what = "Release notes" if upgrade.tagged else "Chart notes"
     if notes.of_chart:
         versions = counted(len({note.version for note in notes.of_chart}), "version")
-        yield collapsed(f"Chart notes{of} ({versions})", _notes(notes.of_chart))
+        yield collapsed(f"{what}{of} ({versions})", _notes(notes.of_chart))
     elif notes.looked_in:
         places = dict.fromkeys(map(_looked_in, notes.looked_in))
-        yield f"No chart notes were found{of}. We looked in {', '.join(places)}."
+        yield f"No {what.lower()} were found{of}. We looked in {', '.join(places)}."
     if notes.of_application:
         yield collapsed(f"Application notes{of} (by appVersion; not the chart's)", _notes(notes.of_application))
     yield DiffSection(examined, masks, of)

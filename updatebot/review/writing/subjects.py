@@ -12,6 +12,11 @@ _MAX_LENGTH = 200  # A branch can put anything in a name or a tag.
 def subject_of(upgrade: Upgrade) -> str:
     """Such as `web 1.0.0 → 1.1.0`. It is outside text."""
     old, new = upgrade.old, upgrade.new
+    if package := upgrade.tagged:
+        assert old and new
+        return f"{package.type} {package.full_name[:_MAX_LENGTH]} {_version(old)} → {_version(new)}"
+    if upgrade.only_retags:
+        return f"the chart {_named(new)}"
     if not old or not new:
         return f"{_named(old or new)}, {'removed' if old else 'added'}"
     if _named(old) == _named(new):

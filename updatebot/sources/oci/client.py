@@ -4,23 +4,26 @@ from __future__ import annotations
 
 from urllib.parse import urlsplit
 
-from updatebot.model.packages import Package
+from updatebot.model.packages import Package, PackageType
 from updatebot.net import guard
 from updatebot.net.failures import NoTls
-from updatebot.net.http import Http, Response
-from updatebot.sources.credentials import DOCKER_HUB, Credential, Credentials
+from updatebot.net.http import Response
+from updatebot.sources.credentials import DOCKER_HUB, Credential
 from updatebot.sources.oci.auth import RegistryAuth
+from updatebot.sources.protocol import Access
 from updatebot.support import limits
 
 
 class RegistryClient:
-    def __init__(self, package: Package, http: Http, credentials: Credentials) -> None:
+    def __init__(self, package: Package, access: Access) -> None:
         self._url = str(package)
-        self._http = http
-        self._credentials = credentials
+        self._http = access.http
+        self._credentials = access.credentials
+        self._quotas = access.quotas
+        self._spares_quota = package.type is PackageType.IMAGE  # There are far more of them than of charts.
         self._host, self._name = _host_and_name(self._url)
         self._is_loopback = guard.is_loopback(urlsplit(f"//{self._host}").hostname or "")
-        entry = credentials.entry(self._url)
+        entry = access.credentials.entry(self._url)
         self._operator_allows_http = bool(entry and entry.plain_http)
         self._scheme = "http" if package.plain_http or self._operator_allows_http else "https"
         self._auth_by_scheme = {scheme: self._new_auth(scheme) for scheme in ("http", "https")}
@@ -33,6 +36,9 @@ class RegistryClient:
             auth = self._auth_by_scheme[scheme]
             return self._http.request(method, url, headers={"Accept": accept}, auth=auth, limit=limit)
 
+        is_about_a_manifest = path.startswith("manifests/")
+        if self._spares_quota and is_about_a_manifest and method == "GET":
+            self._quotas.take_one(self._host)
         try:
             response = send(self._scheme)
         except NoTls as error:
@@ -41,6 +47,8 @@ class RegistryClient:
                 raise
             self._scheme = "http"
             response = send("http")
+        if is_about_a_manifest:
+            self._quotas.note(self._host, response.headers)
         return response.ok() if response.status == 401 else response
 
     def _new_auth(self, scheme: str) -> RegistryAuth:

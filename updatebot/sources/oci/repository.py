@@ -8,7 +8,7 @@ import re
 from dataclasses import replace
 from functools import partial
 from typing import Any
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote, urlencode, urlsplit
 
 from updatebot.model.packages import Package, VersionDetails
 from updatebot.sources.oci.client import RegistryClient
@@ -35,10 +35,10 @@ class OciRepository:
     def __init__(self, package: Package, access: Access) -> None:
         self._package = package
         self._cache = access.cache
-        self._client = RegistryClient(package, access.http, access.credentials)
+        self._client = RegistryClient(package, access)
 
     def tags(self) -> tuple[str, ...]:
-        tags: list[str] = []
+        tags: dict[str, None] = {}
         query = f"n={PAGE_SIZE}"
         asked: set[str] = set()
         while len(asked) < limits.TAG_PAGES:
@@ -46,11 +46,15 @@ class OciRepository:
             if response.status == 404 and not asked:
                 raise FetchError(f"{self._package} does not exist", status=404)
             asked.add(query)
-            tags += self._tags_in(response.json())
-            if not response.next_page:
-                return tuple(dict.fromkeys(tags))
-            # Only the query is reused: Artifactory drops a part of the path, and a link must not lead elsewhere.
-            query = urlsplit(response.next_page).query
+            page, known = self._tags_in(response.json()), len(tags)
+            tags |= dict.fromkeys(page)
+            if response.next_page:
+                # Only the query is reused: Artifactory drops a part of the path, and a link must not lead elsewhere.
+                query = urlsplit(response.next_page).query
+            elif len(page) == PAGE_SIZE and len(tags) > known:  # A registry need not link to the next page.
+                query = urlencode({"n": PAGE_SIZE, "last": page[-1]})
+            else:
+                return tuple(tags)
             if query in asked:
                 raise FetchError(f"the tag pages of {self._package} go round in a circle")
         raise FetchError(f"{self._package} has more than {limits.TAG_PAGES:,} pages of tags")
@@ -60,12 +64,12 @@ class OciRepository:
             case {"tags": None}:
                 return []
             case {"tags": list(tags)}:
-                return [tag for tag in tags if isinstance(tag, str) and _may_be_version(tag)]
+                return [tag for tag in tags if isinstance(tag, str)]
         raise FetchError(f"{self._package} did not answer with a list of tags")
 
     def digest(self, tag: str) -> VersionDetails:
         """By HEAD, which Docker Hub does not count as a pull."""
-        path = f"manifests/{quote(tag.replace('+', '_'), safe=':')}"
+        path = _path_of(tag)
         response = self._client.request("HEAD", path, accept=_MANIFESTS)
         digest = ""
         if response.status != 405:  # Not every registry allows HEAD.
@@ -77,17 +81,23 @@ class OciRepository:
             digest = f"sha256:{hashlib.sha256(body).hexdigest()}"
         return VersionDetails(tag, digest)
 
+    def media_type(self, reference: str) -> str | None:
+        """By HEAD. None if there is no such manifest, and empty if the registry does not say."""
+        response = self._client.request("HEAD", _path_of(reference), accept=_MANIFESTS)
+        if response.status == 404:
+            return None
+        return "" if response.status == 405 else response.ok().headers.get("content-type", "")
+
     def manifest(self, tagged: VersionDetails) -> VersionDetails:
         """`tagged` is what `digest` gave. A manifest is cached by that, so it is pulled once."""
-        manifest = self._manifest(tagged.digest)
+        manifest = self.pulled(tagged.digest)
         has_chart_layer = any(layer.get("mediaType") == _CHART_LAYERS[0] for layer in _layers(manifest))
         return replace(tagged, is_chart=has_chart_layer or _part(manifest, "config").get("mediaType") == _CHART_CONFIG)
 
     def details(self, tagged: VersionDetails) -> VersionDetails:
-        manifest = self._manifest(tagged.digest)
+        manifest = self.pulled(tagged.digest)
         annotations = _part(manifest, "annotations")
-        config_digest = _part(manifest, "config").get("digest")
-        metadata = self._object(self._blob(config_digest, limits.RESPONSE_BYTES))
+        metadata = self.configuration(manifest)
         metadata["annotations"] = annotations | _part(metadata, "annotations")
         layer = next((layer for layer in _layers(manifest) if layer.get("mediaType") in _CHART_LAYERS), {})
         created = parse_time(annotations.get("org.opencontainers.image.created"))
@@ -99,12 +109,15 @@ class OciRepository:
         return self._download("blobs", details.archive_digest, accept="*/*", limit=limits.ARCHIVE_BYTES)
 
     def first_layer(self, reference: str) -> bytes:
-        manifest = self._manifest(self.digest(reference).digest)
+        manifest = self.pulled(self.digest(reference).digest)
         layer = next(iter(_layers(manifest)), {})
         return self._blob(layer.get("digest"), limits.ARCHIVE_BYTES)
 
-    def _manifest(self, digest: str) -> dict[str, Any]:
+    def pulled(self, digest: str) -> dict[str, Any]:
         return self._object(self._content("manifests", digest, accept=_MANIFESTS, limit=limits.RESPONSE_BYTES))
+
+    def configuration(self, manifest: dict[str, Any]) -> dict[str, Any]:
+        return self._object(self._blob(_part(manifest, "config").get("digest"), limits.RESPONSE_BYTES))
 
     def _blob(self, digest: object, limit: int) -> bytes:
         return self._content("blobs", digest, accept="*/*", limit=limit)
@@ -115,7 +128,7 @@ class OciRepository:
 
     def _download(self, folder: str, digest: str, *, accept: str, limit: int) -> bytes:
         if not _DIGEST.fullmatch(digest):
-            raise FetchError(f"{self._package} has a manifest that is not that of a chart")
+            raise FetchError(f"{self._package} has a manifest that is not that of a chart or an image")
         return self._client.request("GET", f"{folder}/{digest}", accept=accept, limit=limit).ok().body
 
     def _object(self, data: bytes) -> dict[str, Any]:
@@ -125,8 +138,8 @@ class OciRepository:
             raise FetchError(f"{self._package} did not answer with a JSON object") from None
 
 
-def _may_be_version(tag: str) -> bool:
-    return tag.removeprefix("v")[:1].isdigit()
+def _path_of(reference: str) -> str:
+    return f"manifests/{quote(reference.replace('+', '_'), safe=':')}"
 
 
 def _part(document: dict[str, Any], key: str) -> dict[str, Any]:

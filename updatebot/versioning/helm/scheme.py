@@ -10,7 +10,7 @@ from updatebot.versioning.helm import moving
 from updatebot.versioning.helm.parsing import parse_published, parse_version
 from updatebot.versioning.helm.ranges import parse_range
 from updatebot.versioning.protocol import Range, Versioning
-from updatebot.versioning.version import Level, Version, level_of
+from updatebot.versioning.version import Level, Version, risk_of
 
 _YEARS = range(1990, 2200)
 
@@ -35,9 +35,7 @@ class HelmVersioning(Versioning):
         return not is_date or current.major >= _YEARS.start
 
     def risk(self, old: Version, new: Version) -> Level:
-        """Below 1.0.0 a minor step is a major."""
-        level = level_of(old, new)
-        return "major" if level == "minor" and old.major == 0 else level
+        return risk_of(old, new)
 
     def likeness(self, spelling: str, like: str) -> tuple[Any, ...]:
         """Of `1.2.0`, `v1.2.0` and `1.2.0_b`, the same form as the pin comes first, and then the latest build."""

@@ -1,0 +1,1 @@
+"""The tags of images and of git."""
