@@ -6,7 +6,7 @@ from typing import NamedTuple
 import pytest
 import yaml
 
-from tests.lab.manifests import oci_repository, release, source
+from tests.lab.manifests import deployment, git_repository, oci_repository, release, source
 from tests.lab.plans import outcomes
 from tests.lab.tools import commit, git, lay_out
 from updatebot.config.operator import Author
@@ -15,6 +15,7 @@ from updatebot.config.renovate.convert import convert
 from updatebot.config.renovate.inventory import Inventory
 from updatebot.config.renovate.presets import Presets
 from updatebot.config.renovate.schedules import as_cron
+from updatebot.model.packages import PIN_TYPES
 from updatebot.plan.grouping import propose
 from updatebot.scan.checkout import Checkout
 from updatebot.scan.scanner import scan
@@ -36,7 +37,7 @@ def import_config(repo):
         tree = Folder(lay_out(repo, FILES | (files or {})))
         presets = Presets(tree, own_names=(), ignored=config.get("ignorePresets", ()))
         resolved = presets.resolved(config, ["renovate.json"])
-        result = convert(resolved, Inventory(tree, scan(tree).pins), Author())
+        result = convert(resolved, Inventory(scan(tree, types=PIN_TYPES).pins), Author())
         lay_out(repo, {".updatebot.yaml": json.dumps(result.policy)})
         return result
 
@@ -53,7 +54,7 @@ def effect(repo):
     checkout = Checkout.of_folder(repo, Policy())
     assert checkout.warnings() == []
     patched = []
-    for pin in checkout.scan().pins:
+    for pin in (each for each in checkout.scan().pins if each.type == "chart"):
         next_patch = pin.version.removesuffix(".0") + ".1"
         patched += outcomes([pin], next_patch, checkout.rules)
     proposals = propose(patched, checkout.rules, "main")
@@ -194,6 +195,61 @@ def test_a_schedule_in_words_is_carried_only_if_each_is_understood(text, cron):
     assert as_cron(text) == cron
 
 
+TAGS = {
+    "apps/job.yaml": deployment("nginx:1.0.0"),
+    "apps/crds.yaml": git_repository("https://github.com/acme/crds", tag="v1.0.0"),
+    "chart/values.yaml": "image: registry.invalid/images/cache:1.0.0",
+}
+READS_MANIFESTS = {"kubernetes": {"managerFilePatterns": ["/^apps//"]}}
+
+
+@pytest.mark.parametrize(
+    ("config", "types"),
+    [
+        ({}, ["chart", "image", "git"]),
+        ({"enabledManagers": ["helmfile"]}, None),
+        ({"enabledManagers": ["helmv3", "helm-values"]}, ["chart", "image"]),
+        (rules({"matchDatasources": ["docker"], "enabled": False}), ["chart", "git"]),
+        (rules({"matchDatasources": ["docker"], "matchUpdateTypes": ["major"], "enabled": False}), list(PIN_TYPES)),
+    ],
+)
+def test_the_types_are_on_where_renovate_had_them(import_config, config, types):
+    assert import_config(config, TAGS).policy.get("types") == types
+
+
+@pytest.mark.parametrize(
+    ("config", "level", "merged"),
+    [
+        (MERGE, "patch", "cache crds redis"),
+        (MERGE | READS_MANIFESTS, "patch", "cache crds nginx redis"),
+        (MERGE | READS_MANIFESTS, "digest", "cache nginx redis"),
+        (rules({"matchPackageNames": ["nginx", "acme/crds"], **MERGE}, **READS_MANIFESTS), "patch", "crds nginx"),
+        (rules({"matchManagers": ["helm-values"], **MERGE}), "patch", "cache"),
+        (rules({"matchDatasources": ["github-tags"], **MERGE}), "patch", "crds"),
+        (rules({"matchDatasources": ["github-releases"], **MERGE}), "patch", ""),
+        (rules({"matchDatasources": ["helm"], **MERGE}), "patch", ""),
+        (rules({"matchUpdateTypes": ["patch"], **MERGE}), "digest", ""),
+        ({"extends": [":automergeDigest"]}, "digest", "cache redis"),
+        ({"extends": [":automergeDigest"]}, "patch", ""),
+        (rules({"matchDatasources": ["docker"], "matchCurrentAge": "1y", "enabled": False}, **MERGE), "patch", "crds"),
+    ],
+)
+def test_images_and_git_tags_automerge_where_they_did(import_config, repo, config, level, merged):
+    import_config(config, TAGS)
+    checkout = Checkout.of_folder(repo, Policy())
+    types = ("image",) if level == "digest" else ("image", "git")
+    allowed = ("digest",) if level == "digest" else ("patch", "minor", "major")
+    pins = (pin for pin in checkout.scan().pins if pin.type in types)
+    merging = (pin for pin in pins if checkout.rules.of(pin, pin.uses[0], level).settings.automerge in allowed)
+    assert " ".join(sorted(pin.uses[0].chart for pin in merging)) == merged
+    assert checkout.warnings() == []
+
+
+def test_a_regex_versioning_becomes_a_tag_pattern(import_config):
+    conversion = import_config(rules({"matchDatasources": ["docker"], "versioning": r"regex:^b(?<major>\d+)$"}))
+    assert conversion.policy["rules"] == [{"match": {"type": ["image"]}, "tag_pattern": r"^b(?<major>\d+)$"}]
+
+
 RENOVATE = """
 {
   // JSON5, as people write it.
@@ -216,15 +272,26 @@ def test_the_output_says_first_where_automerge_was_lost_and_accounts_for_every_r
     done = bot("config", "import-renovate", cwd=repo)
     assert yaml.safe_load(done.stdout) == {
         "version": 1,
+        "types": ["chart", "image", "git"],
         "dashboard": True,
         "max_open": 5,
         "commit_message": "Update {chart} to {version}\n\nSigned-off-by: updatebot <updatebot@noreply.invalid>",
         "timezone": "Europe/Paris",
         "ignore_paths": ["archive/**"],
         "rules": [
-            {"name": "Small steps", "match": {"level": ["patch", "minor"]}, "automerge": "minor", "min_age": "3d"},
+            {
+                "name": "Small steps",
+                "match": {"type": ["chart", "image", "git"], "level": ["patch", "minor"]},
+                "automerge": "minor",
+                "min_age": "3d",
+            },
             {"match": {"package": ["/redis/"]}, "group": "data", "one_at_a_time": "minor"},
-            {"name": "not carried: packageRules[3]", "match": {"registry": ["oci://*"]}, "automerge": "none"},
+            {
+                "name": "not carried: packageRules[3]",
+                "match": {"type": ["chart"], "registry": ["oci://*"]},
+                "automerge": "none",
+            },
+            {"name": "not carried: packageRules[3]", "match": {"type": ["image"]}, "automerge": "none"},
         ],
     }
     lost = "automerge is not carried over for the charts that packageRules[3] may cover, as it cannot be carried"

@@ -55,3 +55,12 @@ def flux(url, **versions):
 
 def helmfile(url, rest):
     return f"repositories:\n  - name: main\n    url: {url}\n" + textwrap.dedent(rest).lstrip("\n")
+
+
+def deployment(image, name="web", **containers):
+    listed = [{"name": key, "image": each} for key, each in {name: image, **containers}.items()]
+    return manifest("apps/v1", "Deployment", name, spec={"template": {"spec": {"containers": listed}}})
+
+
+def git_repository(url, name="crds", /, **ref):
+    return manifest("source.toolkit.fluxcd.io/v1", "GitRepository", name, spec={"url": url, "ref": ref})

@@ -83,6 +83,7 @@ EFFECTS = {
     "api_versions": Effect(("example.com/v1",)),
     "accept": Effect(("major",)),
     "repair": Effect(True),
+    "tag_pattern": Effect(r"(\d+)"),
 }
 
 

@@ -18,6 +18,7 @@ from updatebot.config.renovate.convert import Conversion, convert
 from updatebot.config.renovate.inventory import Inventory
 from updatebot.config.renovate.presets import FILES, Presets, as_list, parse
 from updatebot.config.schema import schema_of
+from updatebot.model.packages import PIN_TYPES
 from updatebot.scan.scanner import scan
 from updatebot.support.errors import ConfigError
 from updatebot.support.git import Git, is_repository
@@ -85,7 +86,7 @@ def import_renovate(file: Path, config_path: Path | None) -> None:
     tree = Folder(root)
     presets = Presets(tree, Git(root).remote_names(), as_list(source.get("ignorePresets")))
     resolved = presets.resolved(source, [os.path.relpath(found.resolve(), root.resolve())])
-    evidence = Inventory(tree, scan(tree).pins)
+    evidence = Inventory(scan(tree, types=PIN_TYPES).pins)
     _print(convert(resolved, evidence, options.operator_config(config_path).author))
 
 

@@ -36,6 +36,7 @@ _ROOT = r"(?:git::)?(?P<repository>(?:\w+://[^/]+/|[^/:@]+@[^/:]+[:/]|github\.co
 _BASES = tuple(
     re.compile(_ROOT + end) for end in (r".*?_git/[^/?]+)", r"[^?]*?)//", r"[^?]*?\.git)(?=[/?])", r"[^/?]+/[^/?]+)")
 )
+_NAMED_FILE = re.compile(r"[\w.-]+=(?=https?://)")  # As a generator has it.
 _CHECKSUM_KEY = re.compile(r"(?i)sha\d*(sum)?$|checksum|digest|integrity")
 _MAX_LENGTH = 2000
 
@@ -47,11 +48,14 @@ class GitUrls(Format):
                 for key, value in entries.items():
                     is_a_base = holder.use.kind == KUSTOMIZATION and not path and key in REFERRING_KEYS
                     for text in [value] if isinstance(value, Text) else texts_at(value):
-                        if "/" in text.value and len(text.value) < _MAX_LENGTH:
+                        # A chart's archive must not get past the review as a mere file.
+                        if "/" in text.value and key != "chart" and len(text.value) < _MAX_LENGTH:
                             yield from _finds(holder, entries, text, may_be_a_base=is_a_base)
 
 
 def _finds(holder: Holder, entries: Map, url: Text, *, may_be_a_base: bool) -> Iterator[Find]:
+    if named := _NAMED_FILE.match(url.value):
+        url = url.slice(named.end())
     if may_be_a_base and (reference := _REFERENCE.search(url.value)):
         yield from _base(holder, url, url.slice(*reference.span("ref")))
     elif url.value.startswith("http"):
@@ -82,6 +86,8 @@ def _download(holder: Holder, entries: Map, url: Text, match: re.Match[str]) -> 
     elif url.unknown and not blank.skip:
         blank = as_git_tag(holder.use, url, TAG)
     tag = url.slice(start, end)
+    if "%" in tag.value:
+        blank = replace(blank, skip=Skip(NotOurs.IN_PIECES))
     bare = Pin.without_tag_prefix(tag.value)
     # A file's name often has the version too.
     repeated = re.compile(rf"(?<![\d.]){re.escape(bare)}(?!\.?\d)").finditer(url.value, end) if "." in bare else ()

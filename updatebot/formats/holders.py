@@ -16,7 +16,7 @@ from updatebot.helm.local_charts import KUSTOMIZATIONS, chart_of_template
 from updatebot.helm.local_releases import environment_of_values_file
 from updatebot.kubernetes.environments import stage_of
 from updatebot.kubernetes.kinds import KUSTOMIZATION_ENTRY, Kinds
-from updatebot.kubernetes.resource import Cluster
+from updatebot.kubernetes.resource import Cluster, Resource
 from updatebot.kubernetes.variables import substitute
 from updatebot.model.hosts import Host
 from updatebot.model.installations import Installation
@@ -37,7 +37,7 @@ VALUES_FILE = "helm/values"
 KUSTOMIZATION = "kustomize/images"
 
 _MAY_HAVE_A_TAG = re.compile(
-    r"""(?:mage\w*|MAGE\w*|[tT]ag)["']?[ \t]*:|/image\b|/releases/|/raw[./]|[?&](?:ref|version)="""
+    r"""(?:mage\w*|MAGE\w*|[tT]ag)["']?[ \t]*:|/image\b|oci://|/releases/|/raw[./]|[?&](?:ref|version)="""
 )
 _IS_A_MAP = re.compile(r"""^[ \t-]*["']?[\w./-]+["']?:(?:\s|$)|\A\s*\{""", re.M)
 # What stands under these describes an object, or is a rule about others.
@@ -102,19 +102,25 @@ def object_holders(
     for cluster in clusters:
         host = host_of(cluster)
         for resource in cluster.resources:
-            if kinds.is_known(resource.kind) or (
-                not resource.is_transformed and resource.kind is not KUSTOMIZATION_ENTRY
-            ):
-                continue
-            is_entry = resource.kind is KUSTOMIZATION_ENTRY
-            name = readable(resource.name) or name_of(folder_of(resource.file))
-            kind = KUSTOMIZATION if is_entry else f"kubernetes/{resource.kind.name}"
-            use = use_in(
-                cluster, resource, kind, ChartRef(name), Installation(name, NO_VALUES, readable(resource.namespace))
-            )
-            use = replace(dormant(Find(use, None, resource.origin)).use if cluster.dormant else use, host=host)
-            # A `${VAR}` would make no sense in an image, so something must fill it in.
-            yield Holder(resource.filled(resource.document), use, overridden_images=resource.overridden_images)
+            if resource.kind is KUSTOMIZATION_ENTRY or (resource.is_transformed and not kinds.is_known(resource.kind)):
+                use = replace(_object_use(cluster, resource), host=host)
+                # A `${VAR}` would make no sense in an image, so something must fill it in.
+                yield Holder(resource.filled(resource.document), use, overridden_images=resource.overridden_images)
+
+
+def _object_use(cluster: Cluster, resource: Resource) -> Use:
+    """What an overlay adds of its own, a remote base included, is in the environment that its folder names."""
+    folder = folder_of(resource.file)
+    name = readable(resource.name) or name_of(folder)
+    is_placed = cluster.name or cluster.rendered_from or resource.environment or resource.overlays
+    installation = _installation(name, "" if is_placed else stage_of(folder))
+    kind = KUSTOMIZATION if resource.kind is KUSTOMIZATION_ENTRY else f"kubernetes/{resource.kind.name}"
+    use = use_in(cluster, resource, kind, ChartRef(name), replace(installation, namespace=readable(resource.namespace)))
+    return dormant(Find(use, None, resource.origin)).use if cluster.dormant else use
+
+
+def _installation(name: str, environment: str) -> Installation:
+    return Installation(name, NO_VALUES, environment=environment, aliases=(environment,) if environment else ())
 
 
 def loose_holders(files: Files) -> Iterator[Holder]:
@@ -156,7 +162,6 @@ def _loose_use(path: str, document: Node) -> Use:
     name = readable(str_at(document, "metadata", "name")) or name_of(folder_of(path))
     is_an_object = str_at(document, "apiVersion") and str_at(document, "kind")
     kind = f"kubernetes/{str_at(document, 'kind')}" if is_an_object else VALUES_FILE
-    environment = environment_of_values_file(path) or stage_of(folder_of(path))
-    installation = Installation(name, NO_VALUES, environment=environment, aliases=(environment,) if environment else ())
+    installation = _installation(name, environment_of_values_file(path) or stage_of(folder_of(path)))
     kind = KUSTOMIZATION if name_of(path) in KUSTOMIZATIONS else kind
     return use_for(kind, ChartRef(name), installation, [Step(path, 1, "a file that no release here reads")])

@@ -24,12 +24,17 @@ from updatebot.text.gotemplate.values import as_text
 from updatebot.text.nodes import children, node_at, str_at, text_at
 from updatebot.text.traced import Text
 
+_OCI = "oci://"
+_ARTIFACT_KEYS = ("artifact", "source")  # What is not run, and has tags as an image does.
+
 
 class Images(Format):
     words = IMAGE_WORDS
 
     def tag_finds(self, files: Files, clusters: Sequence[Cluster], holders: Sequence[Holder]) -> Iterator[Find]:
         for holder in holders:
+            if holder.use.kind.endswith("/FluxInstance"):  # Its artifact is where the pin of Flux is looked up.
+                continue
             for find in _finds(holder):
                 yield find._replace(use=replace(find.use, kind=_kind(find)))
 
@@ -62,7 +67,10 @@ def _strings(entries: Entries) -> Iterator[Text]:
     """Those in this map that are meant to be a whole image."""
     own = entries.map
     for key, value in own.items():
-        if isinstance(value, Text) and IMAGE_KEY.search(key):
+        if isinstance(value, Text) and value.value.startswith(_OCI):
+            if key in _ARTIFACT_KEYS or IMAGE_KEY.search(key):
+                yield value.slice(len(_OCI))
+        elif isinstance(value, Text) and IMAGE_KEY.search(key):
             yield value
         elif key == "images":  # Argo CD spells an override as `old=new`.
             texts = (each for each in children(value) if isinstance(each, Text))

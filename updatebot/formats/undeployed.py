@@ -16,6 +16,7 @@ _CI_OR_COMPOSE = re.compile(
     r")"
 )
 _COMPOSE_KEY = re.compile(r"version|name|services|networks|volumes|configs|secrets|include|x-.*")
+_KEYS_OF_CI = ({"on", "jobs"}, {"stages"}, {"steps"}, {"suite", "tests"})
 
 
 def is_out_of_scope(files: Files, path: str) -> bool:
@@ -31,4 +32,4 @@ def is_ci_or_compose(document: Node) -> bool:
     if map_at(entries, "services") and all(map(_COMPOSE_KEY.fullmatch, entries)):
         return True
     has_a_job = any("script" in map_at(job) and "stage" in map_at(job) for job in entries.values())
-    return has_a_job or {"on", "jobs"} <= entries.keys() or not entries.keys().isdisjoint(("stages", "steps"))
+    return has_a_job or any(keys <= entries.keys() for keys in _KEYS_OF_CI)

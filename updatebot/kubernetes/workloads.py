@@ -35,7 +35,7 @@ class WithWorkloads(Kinds):
 
 
 def _has_a_workload(content: str) -> bool:
-    return bool(MAY_HAVE_AN_IMAGE.search(content) and _ANY_KIND.search(content))
+    return "apiVersion" in content and bool(MAY_HAVE_AN_IMAGE.search(content) and _ANY_KIND.search(content))
 
 
 @lru_cache(maxsize=4096)

@@ -43,6 +43,7 @@ class NotOurs(Enum):
     OUTSIDE_PATTERN = "the tag {text!r} does not match the `tag_pattern` of {rule}"
     FIXED_COMMIT = "it is pinned by a commit"
     OVERRIDDEN_IMAGE = "the `images` of a kustomization override it"
+    APP_VERSION = "it is a chart's appVersion; a marker can make it a pin"
     GENERATED = "its file says that it is generated, and not to be edited"
     BAD_IMAGE_NAME = "{name!r} is not an image's name"
     HAS_CHECKSUM = "a checksum stands beside it, which would no longer fit"

@@ -33,7 +33,7 @@ def _targets(moves: Sequence[Move]) -> list[str]:
 
     def shown(move: Move) -> str:
         if move.level == "digest":
-            return f"{move.old}@{move.digest.rpartition(':')[2][:_DIGEST_SHOWN]}"
+            return f"{move.old} (digest {move.digest.rpartition(':')[2][:_DIGEST_SHOWN]})"
         is_exact = move.pin.versioning.parse_published(move.text)
         return move.new.text if is_exact else f"{move.text} ({move.new})"
 

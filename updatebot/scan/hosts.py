@@ -20,7 +20,7 @@ from updatebot.model.places import Span
 from updatebot.model.values import Values
 from updatebot.scan.origins import origin_of
 from updatebot.scan.releases import ChartFolder, Release, WantedChart, dependencies_among, releases_among
-from updatebot.text.files import Files
+from updatebot.text.files import Files, name_of
 from updatebot.text.gotemplate.values import as_text
 from updatebot.text.traced import Text
 from updatebot.versioning.table import versioning_of
@@ -89,7 +89,7 @@ def _holder(release: Release, files: Files) -> Holder:
     )
     use = Use(
         kind=f"{old.kind.rpartition('/')[0]}/values",
-        chart=old.chart,
+        chart=name_of(old.chart),
         package=None,
         installation=old.installation,
         chain=old.chain,

@@ -45,7 +45,7 @@ def _is_a_lookalike(pin: Pin) -> bool:
 def _is_in_scope(find: Find, span: Span, files: Files) -> bool:
     if find.standing is Standing.MARKER:
         return True
-    is_unused_default = find.use.dormant and name_of(span.file) == "Chart.yaml"  # An appVersion that a tag overrides.
+    is_unused_default = find.use.dormant and _is_an_app_version(find)
     is_a_template = find.standing is Standing.LOOSE and find.version is not None and bool(find.version.unknown)
     return not (is_unused_default or is_a_template or is_out_of_scope(files, span.file))
 
@@ -63,7 +63,17 @@ def _surest(found: Sequence[Find]) -> Iterator[Find]:
     ]
     best = min(find.standing for find in traced or others)
     for find in (each for each in others if each.standing is best):
-        yield _named_by(comment, find) if comment.standing >= Standing.RENOVATE_COMMENT else find
+        if comment.standing >= Standing.RENOVATE_COMMENT:
+            yield _named_by(comment, find)
+        elif _is_an_app_version(find):  # The chart may be a copy, whose templates are for just that version.
+            yield find._replace(use=replace(find.use, skip=Skip(NotOurs.APP_VERSION)))
+        else:
+            yield find
+
+
+def _is_an_app_version(find: Find) -> bool:
+    span = place_of(find)
+    return span is not None and name_of(span.file) == "Chart.yaml"
 
 
 def _named_by(comment: Find, find: Find) -> Find:

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 from updatebot.config.renovate import files
 from updatebot.config.renovate.builtin import RenovateConfig
 from updatebot.config.renovate.presets import PLACE, as_list
-from updatebot.config.renovate.selectors import KINDS
+from updatebot.config.renovate.selectors import MANAGERS
 from updatebot.support.untrusted import one_line
-from updatebot.versioning.version import LEVELS
+from updatebot.versioning.version import UPDATE_LEVELS
 
 _OPTIONS_THAT_ARE_OBJECTS = ("force", "postUpgradeTasks", "docker", "group", "registryAliases")
 _MAX_NAME = 100
@@ -31,7 +31,7 @@ class OptionBlock(NamedTuple):
 
 
 def manager_options(config: RenovateConfig) -> dict[str, RenovateConfig]:
-    """The options of each manager that reads charts."""
+    """The options of each manager that reads charts, images or git tags."""
     managers = {}
     for key, value in config.items():
         name = _manager(key)
@@ -76,7 +76,7 @@ def _package_rules(outer: OptionBlock) -> Iterator[OptionBlock]:
 
 
 def _level_blocks(outer: OptionBlock) -> Iterator[OptionBlock]:
-    for level in LEVELS:
+    for level in UPDATE_LEVELS:
         options = outer.options.get(level)
         if isinstance(options, dict):
             label = f"{level} in {outer.label}" if outer.label else level
@@ -87,11 +87,11 @@ def _level_blocks(outer: OptionBlock) -> Iterator[OptionBlock]:
 def _manager(key: str) -> str | None:
     if key == "regex":
         return "custom.regex"
-    return key if key in KINDS else None
+    return key if key in MANAGERS else None
 
 
 def _is_unrelated(key: str, value: Any) -> bool:
-    is_ours = key in LEVELS or key in _OPTIONS_THAT_ARE_OBJECTS or _manager(key)
+    is_ours = key in UPDATE_LEVELS or key in _OPTIONS_THAT_ARE_OBJECTS or _manager(key)
     return isinstance(value, dict) and not is_ours
 
 

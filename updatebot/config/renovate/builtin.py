@@ -1,4 +1,4 @@
-"""Renovate's own presets, as far as they bear on charts."""
+"""Renovate's own presets, as far as they bear on charts, images and git tags."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ PRESETS: dict[str, RenovateConfig] = {
     "config:recommended": {"extends": [":dependencyDashboard", ":ignoreModulesAndTests"]},
     "config:base": {"extends": ["config:recommended"]},
     "config:best-practices": {"extends": ["config:recommended", "docker:pinDigests"]},
-    "docker:pinDigests": _rule({"matchDatasources": ["docker"], "matchManagers": ["flux"], "pinDigests": True}),
+    "docker:pinDigests": _rule({"matchDatasources": ["docker"], "pinDigests": True}),
     "docker:disableMajor": _rule({"matchDatasources": ["docker"], "matchUpdateTypes": ["major"], "enabled": False}),
     "docker:enableMajor": _rule({"matchDatasources": ["docker"], "matchUpdateTypes": ["major"], "enabled": True}),
     "group:all": {**_rule({"groupName": "all dependencies"}), "separateMajorMinor": False},
@@ -48,6 +48,8 @@ PRESETS: dict[str, RenovateConfig] = {
     ":reviewer": {"reviewers": ["{{arg0}}"]},
     ":assignAndReview": {"assignees": ["{{arg0}}"], "reviewers": ["{{arg0}}"]},
     ":automergeAll": _MERGE,
+    ":automergeDigest": {"digest": _MERGE},
+    ":disableDigestUpdates": {"digest": {"enabled": False}, "pinDigests": False},
     ":automergeMajor": _MERGE,
     ":automergeMinor": {"minor": _MERGE, "patch": _MERGE},
     ":automergePatch": {"patch": _MERGE, "separateMinorPatch": True},
@@ -97,8 +99,8 @@ PRESETS: dict[str, RenovateConfig] = {
 NO_BEARING = re.compile(
     r"(abandonments|customManagers|regexManagers|group|helpers|mergeConfidence|npm|preview|replacements|workarounds):.*"
     r"|docker:disable|security:(minimumReleaseAge\w+|openssf-scorecard|gomod\w+)"
-    r"|:(automerge(Branch|Pr|Digest|Linters|Testers|Types)|configMigration|disable(Dev|Peer)Dependencies"
-    r"|disableDigestUpdates|(en|dis)ableVulnerabilityAlerts\w*|enablePreCommit|maintainLockFiles\w+"
+    r"|:(automerge(Branch|Pr|Linters|Testers|Types)|configMigration|disable(Dev|Peer)Dependencies"
+    r"|(en|dis)ableVulnerabilityAlerts\w*|enablePreCommit|maintainLockFiles\w+"
     r"|noUnscheduledUpdates|updateNotScheduled|pin(Dev)?Dependencies|prImmediately|prNotPending|rebaseStalePrs"
     r"|renovatePrefix|semanticPrefix\w+|separateMajorReleases|widenPeerDependencies)"
 )

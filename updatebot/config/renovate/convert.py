@@ -17,12 +17,14 @@ from updatebot.config.renovate.blocks import OptionBlock
 from updatebot.config.renovate.builtin import RenovateConfig
 from updatebot.config.renovate.inventory import Inventory
 from updatebot.config.renovate.presets import PLACE
-from updatebot.config.renovate.selectors import MatchData, RuleScope, is_literal, is_selector
+from updatebot.config.renovate.scopes import TypedScope, scopes_of, types_on
+from updatebot.config.renovate.selectors import MatchData, RuleScope, is_selector
 from updatebot.config.renovate.settings import NotCarried, SettingsData, carried, restrictions
-from updatebot.versioning.version import LEVELS
+from updatebot.model.packages import ONLY_CHARTS
+from updatebot.versioning.version import UPDATE_LEVELS
 
-_NOT_SETTINGS = ("$schema", "description", "ignorePresets", "packageRules", PLACE, *LEVELS)
-_OTHER_UPDATES = ("pin", "pinDigest", "digest", "lockFileMaintenance", "rollback", "replacement")
+_NOT_SETTINGS = ("$schema", "description", "ignorePresets", "packageRules", PLACE, *UPDATE_LEVELS)
+_OTHER_UPDATES = ("pin", "pinDigest", "lockFileMaintenance", "rollback", "replacement")
 _EVERY_CHART: MatchData = {}
 
 
@@ -71,22 +73,32 @@ class _Converter:
         self._rules: list[SettingsData] = []
         self._guards: list[_Guard] = []
         self._dropped_an_automerge = False
+        self._types = ONLY_CHARTS
 
     def run(self, config: RenovateConfig, author: Author) -> Conversion:
         if unrelated := blocks.unrelated_keys(config):
             self._result.unrelated.append(f"{', '.join(unrelated)}: these are for other managers and kinds of update")
+        managers = blocks.manager_options(config)
+        ignore_paths, excluded = files.ignored(config, managers, self._inventory)
+        exclusions = [
+            OptionBlock(each.label, {"enabled": False}, each.conditions, name=each.label) for each in excluded
+        ]
+        in_order = list(blocks.blocks_of(config))
+        self._types = types_on(in_order, exclusions)
+        self._inventory = self._inventory.of_types(self._types)
+
         policy = self._top_level(config, author)
-        for block in blocks.blocks_of(config):
+        if _automerges(policy) and self._types != ONLY_CHARTS:
+            self._emit("", {"type": list(self._types[1:])}, {"automerge": policy["automerge"]})
+        for block in in_order:
             fate = self._add(block)
             if block.is_package_rule:
                 self._result.fates[fate] += 1
 
-        managers = blocks.manager_options(config)
-        ignore_paths, exclusions = files.ignored(config, managers, self._inventory)
         if ignore_paths:
             policy["ignore_paths"] = ignore_paths
-        for each in exclusions:
-            self._add(OptionBlock(each.label, {"enabled": False}, each.conditions, name=each.label))
+        for block in exclusions:
+            self._add(block)
         for name, match in files.never_read(managers, self._inventory):
             self._guards.append(_Guard(name, [match], never_read=True))
 
@@ -95,7 +107,10 @@ class _Converter:
             policy["dashboard"] = True  # That is where approvals are given.
         if self._rules:
             policy["rules"] = self._rules
-        self._result.policy = {"version": 1, **policy}
+        types = {} if self._types == ONLY_CHARTS else {"types": list(self._types)}
+        self._result.policy = {"version": 1, **types, **policy}
+        for lines in (self._result.not_carried, self._result.automerge_lost):
+            lines[:] = dict.fromkeys(lines)  # A rule may be lost for each type.
         return self._result
 
     def _top_level(self, config: RenovateConfig, author: Author) -> SettingsData:
@@ -106,30 +121,28 @@ class _Converter:
         return policy | translation.settings
 
     def _add(self, block: OptionBlock) -> RuleFate:
-        scope = RuleScope.of(*block.conditions)
-        if reason := self._why_not_charts(scope):
-            self._result.unrelated.append(f"{block.label}: {reason}")
+        fates = {self._add_for(block, scope) for scope in scopes_of(block, self._types)} - {RuleFate.NOT_ABOUT_CHARTS}
+        if not fates:
+            reason = RuleScope.of(*block.conditions).why_unrelated if not scopes_of(block, self._types) else None
+            self._result.unrelated.append(f"{block.label}: {reason or 'no pin in this repository matches it'}")
             return RuleFate.NOT_ABOUT_CHARTS
-        translation = _translate(block.label, block.options)
-        if scope.levels != set(LEVELS):
-            self._limit_to_levels(block, translation, scope.levels)
-        if scope.unknown:
-            self._leave_out(block, translation, scope)
-            return RuleFate.NOT_CARRIED
-        return self._carry(block, translation, scope)
+        if fates == {RuleFate.CARRIED, RuleFate.KEPT_FOR_LATER}:
+            return RuleFate.CARRIED
+        return fates.pop() if len(fates) == 1 else RuleFate.CARRIED_IN_PART
 
-    def _why_not_charts(self, scope: RuleScope) -> str | None:
-        if scope.why_not_charts:
-            return scope.why_not_charts
-        names = scope.wanted_names
-        if names and all(is_literal(name) and self._inventory.is_image(name) for name in names):
-            return "it names images"
-        return None
+    def _add_for(self, block: OptionBlock, typed: TypedScope) -> RuleFate:
+        translation = _translate(block.label, block.options, only_tags="chart" not in typed.types)
+        if typed.scope.levels != set(UPDATE_LEVELS):
+            self._limit_to_levels(block, translation, typed.scope.levels)
+        if typed.scope.unknown:
+            self._leave_out(block, translation, typed)
+            return RuleFate.NOT_CARRIED
+        return self._carry(block, translation, typed)
 
     def _limit_to_levels(self, block: OptionBlock, translation: _Translation, levels: set[str]) -> None:
         settings = translation.settings
         if settings.get("automerge") == "major":
-            settings["automerge"] = max(levels, key=LEVELS.index)
+            settings["automerge"] = max(levels, key=UPDATE_LEVELS.index)
         if settings.get("ignore") is not False:
             return
         # Renovate looks up nothing for a package that is off, so a rule for some levels cannot turn it on again.
@@ -141,9 +154,9 @@ class _Converter:
         if a_package_is_off and some_levels_are_off:
             translation.not_carried.append(f"{block.label}: enabled: it would also undo a rule for all levels")
 
-    def _leave_out(self, block: OptionBlock, translation: _Translation, scope: RuleScope) -> None:
+    def _leave_out(self, block: OptionBlock, translation: _Translation, scope: TypedScope) -> None:
         """For a block with a condition that cannot be carried."""
-        self._result.not_carried += [f"{block.label}: {reason}" for reason in scope.unknown]
+        self._result.not_carried += [f"{block.label}: {reason}" for reason in scope.scope.unknown]
         restricting = restrictions(translation.settings)
         if translation.lost_restrictions or restricting.keys() - {"automerge"}:
             self._guards.append(_Guard(block.label, scope.matches()))
@@ -153,7 +166,7 @@ class _Converter:
                 self._emit(f"not carried: {block.label}", match, {"automerge": "none"})
             self._guards.append(_Guard(block.label, matches=[]))  # So that the loss is still reported.
 
-    def _carry(self, block: OptionBlock, translation: _Translation, scope: RuleScope) -> RuleFate:
+    def _carry(self, block: OptionBlock, translation: _Translation, scope: TypedScope) -> RuleFate:
         settings = translation.settings
         restricting = restrictions(settings)
         self._guards += [_Guard(name, scope.matches()) for name in translation.lost_restrictions]
@@ -170,7 +183,6 @@ class _Converter:
                 self._emit(block.name, match, restricting)
 
         if not here and not restricting:
-            self._result.unrelated.append(f"{block.label}: no chart in this repository matches it")
             return RuleFate.NOT_ABOUT_CHARTS
         if translation.not_carried:
             self._result.not_carried += translation.not_carried
@@ -179,9 +191,20 @@ class _Converter:
 
     def _is_here(self, match: MatchData) -> bool:
         """Where the scan has found nothing at all, it is no evidence against a rule."""
-        return not self._inventory.uses or self._inventory.has_chart(match)
+        return not self._inventory.uses or self._inventory.has_pin(match)
 
     def _emit(self, name: str, match: MatchData, settings: SettingsData) -> None:
+        """An image or a git tag automerges only by a rule that names its type, and a digest by one of its own."""
+        types = match.get("type", list(self._types))
+        if _automerges(settings) and types != ["chart"]:
+            match = {"type": types, **match}
+        self._append(name, match, settings)
+        levels = match.get("level", UPDATE_LEVELS)
+        merges_all = settings.get("automerge") == levels[-1] != "digest"
+        if merges_all and "image" in types and "digest" in levels:
+            self._append(name, {**match, "type": ["image"], "level": ["digest"]}, {"automerge": "digest"})
+
+    def _append(self, name: str, match: MatchData, settings: SettingsData) -> None:
         if not settings:
             return
         rule: SettingsData = {}
@@ -222,7 +245,7 @@ class _Converter:
         return f"for {charts} that {guard.name} may cover, as it cannot be carried"
 
 
-def _translate(label: str, options: RenovateConfig) -> _Translation:
+def _translate(label: str, options: RenovateConfig, *, only_tags: bool = False) -> _Translation:
     settings: SettingsData = {}
     lost_restrictions: list[str] = []
     keys_by_reason: dict[str, list[str]] = {}
@@ -231,7 +254,7 @@ def _translate(label: str, options: RenovateConfig) -> _Translation:
         if key in _NOT_SETTINGS or key in _OTHER_UPDATES or is_selector(key):
             continue
         try:
-            settings |= carried(key, options[key])
+            settings |= carried(key, options[key], only_tags=only_tags)
         except NotCarried as error:
             keys_by_reason.setdefault(error.reason, []).append(key)
             if error.restricts:
@@ -242,4 +265,4 @@ def _translate(label: str, options: RenovateConfig) -> _Translation:
 
 
 def _automerges(settings: SettingsData) -> bool:
-    return settings.get("automerge") in LEVELS
+    return settings.get("automerge") in UPDATE_LEVELS

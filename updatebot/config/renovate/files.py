@@ -9,7 +9,14 @@ from typing import NamedTuple
 from updatebot.config.renovate.builtin import RenovateConfig
 from updatebot.config.renovate.inventory import Inventory
 from updatebot.config.renovate.presets import as_list
-from updatebot.config.renovate.selectors import KINDS, MatchData, RuleScope, is_literal, managers_among
+from updatebot.config.renovate.selectors import (
+    MANAGERS,
+    MatchData,
+    RuleScope,
+    is_literal,
+    managers_among,
+    without_empty,
+)
 
 KEYS = ("enabled", "enabledManagers", "ignoreDeps", "ignorePaths", "includePaths", "managerFilePatterns", "fileMatch")
 
@@ -29,7 +36,7 @@ def ignored(
     for name, options in managers.items():
         found += _manager_exclusions(name, options)
     if enabled := _strings(config.get("enabledManagers")):
-        disabled = sorted(KINDS.keys() - managers_among(enabled))
+        disabled = sorted(set(MANAGERS) - managers_among(enabled))
         if disabled:
             found.append(Exclusion("enabledManagers", ({"matchManagers": disabled},)))
 
@@ -62,19 +69,29 @@ def _manager_exclusions(manager: str, options: RenovateConfig) -> list[Exclusion
 
 
 def never_read(managers: Mapping[str, RenovateConfig], inventory: Inventory) -> Iterator[tuple[str, MatchData]]:
-    """The charts here that Renovate was set up not to read, and so has never merged."""
+    """The pins here that Renovate was set up not to read, and so has never merged."""
     for name in ("flux", "argocd"):
-        options = managers.get(name, {})
-        legacy = [f"/{pattern}/" for pattern in _strings(options.get("fileMatch"))]
-        read = [*_strings(options.get("managerFilePatterns")), *legacy]
-        if read:
+        if read := _files_read(managers.get(name, {})):
             not_read = RuleScope.of({"matchManagers": [name], "matchFileNames": [f"!{each}" for each in read]})
             (match,) = not_read.matches()
-            if inventory.has_chart(match):
+            if inventory.has_pin(match):
                 yield f"the files that Renovate's {name} manager does not read", match
     flux_instances = {"kind": ["flux/FluxInstance"]}
-    if inventory.has_chart(flux_instances):
+    if inventory.has_pin(flux_instances):
         yield "FluxInstances, which Renovate does not read", flux_instances
+    for name, kind, by_default in (("kubernetes", "kubernetes", []), ("helm-values", "helm", ["**/values.{yaml,yml}"])):
+        read = [*by_default, *_files_read(managers.get(name, {}))]
+        match = without_empty({"type": ["image"], "kind": [kind], "file": [f"!{each}" for each in read]})
+        if inventory.has_pin(match):
+            yield f"the images that Renovate's {name} manager does not read", match
+    in_other_values = {"type": ["image"], "kind": ["values", "!flux", "!helm"]}
+    if inventory.has_pin(in_other_values):
+        yield "the images in inline values that Renovate does not read", in_other_values
+
+
+def _files_read(options: RenovateConfig) -> list[str]:
+    legacy = [f"/{pattern}/" for pattern in _strings(options.get("fileMatch"))]
+    return [*_strings(options.get("managerFilePatterns")), *legacy]
 
 
 def _as_files(paths: list[str]) -> list[str]:

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, ClassVar, Self
 
 from updatebot.config.renovate.builtin import RenovateConfig
 from updatebot.config.renovate.presets import Unread, as_list
 from updatebot.config.renovate.settings import NotCarried, validate
+from updatebot.model.packages import PinType
 from updatebot.support import patterns
-from updatebot.versioning.version import LEVELS
+from updatebot.versioning.version import UPDATE_LEVELS
 
 MatchData = dict[str, Any]
 
@@ -38,7 +39,12 @@ _CATEGORIES = {
     "fleet": ("cd", "kubernetes"),
     "sveltos": ("kubernetes",),
     "custom.regex": ("custom",),
+    "helm-values": ("helm", "kubernetes"),
+    "kubernetes": ("kubernetes",),
+    "crossplane": ("iac", "kubernetes"),
 }
+MANAGERS = tuple(_CATEGORIES)
+GIT_DATASOURCES = ("git-tags", "github-tags", "github-releases", "gitlab-tags", "gitlab-releases", "bitbucket-tags")
 _DEP_TYPES = {  # No other manager gives a chart a type.
     "kustomize": ("HelmChart",),
     "terraform": ("helm_release",),
@@ -85,23 +91,26 @@ def is_literal(pattern: str) -> bool:
 
 def managers_among(names: Sequence[str]) -> set[str]:
     modern = [re.sub(r"^(!?)regex$", r"\1custom.regex", name) for name in names]
-    return set(_selected(modern, KINDS))
+    return set(_selected(modern, MANAGERS))
 
 
 @dataclass
 class RuleScope:
     """The charts that a rule selects. If `unknown` names conditions that cannot be carried, it may select fewer."""
 
+    type: ClassVar[PinType] = "chart"
+    dep_types: ClassVar[Mapping[str, tuple[str, ...]]] = _DEP_TYPES
+
     managers: set[str] = field(default_factory=lambda: set(KINDS))
     datasources: set[str] = field(default_factory=lambda: set(_REGISTRIES))
-    levels: set[str] = field(default_factory=lambda: set(LEVELS))
+    levels: set[str] = field(default_factory=lambda: set(UPDATE_LEVELS))
     names: dict[str, list[str]] = field(default_factory=dict)  # Under `Package` or `Dep`.
     files: list[str] = field(default_factory=list)
     current: str = ""
     unknown: list[str] = field(default_factory=list)
 
     @classmethod
-    def of(cls, *conditions: RenovateConfig) -> RuleScope:
+    def of(cls, *conditions: RenovateConfig) -> Self:
         scope = cls()
         for condition in conditions:
             for key, value in condition.items():
@@ -132,11 +141,11 @@ class RuleScope:
         elif key == "matchCategories":
             self.managers &= {name for name, own in _CATEGORIES.items() if _selected(_checked(given), own)}
         elif key == "matchDepTypes":
-            self.managers &= {name for name, own in _DEP_TYPES.items() if _selected(_checked(given), own)}
+            self.managers &= {name for name, own in self.dep_types.items() if _selected(_checked(given), own)}
         elif key == "matchDatasources":
-            self.datasources &= set(_selected(_checked(given), _REGISTRIES))
+            self.datasources &= set(_selected(_checked(given), self.datasources))
         elif key == "matchUpdateTypes":
-            self.levels &= set(_selected(_checked(given), LEVELS))
+            self.levels &= set(_selected(_checked(given), UPDATE_LEVELS))
         else:
             raise NotCarried("this condition has no counterpart")
 
@@ -153,21 +162,21 @@ class RuleScope:
         self.names.setdefault(subject, []).extend(_checked(given))
 
     @property
-    def why_not_charts(self) -> str | None:
+    def why_unrelated(self) -> str | None:
         if not self.managers or not self.datasources:
             return "it is for other managers or datasources"
-        if not self.levels:
+        if not self.levels - (set() if self.type == "image" else {"digest"}):
             return "it is for other kinds of update"
         names = self.wanted_names
-        if names and not any(map(self._may_name_a_chart, names)):
-            return "it names images or other packages"
+        if names and not any(map(self._may_name_one, names)):
+            return "it names other packages"
         return None
 
     @property
     def wanted_names(self) -> list[str]:
         return [name for names in self.names.values() for name in names if not name.startswith("!")]
 
-    def _may_name_a_chart(self, name: str) -> bool:
+    def _may_name_one(self, name: str) -> bool:
         """An OCI chart's packageName starts with a host, and any other chart's has no slash."""
         if not is_literal(name):
             return True
@@ -187,9 +196,9 @@ class RuleScope:
             "level": self._levels(),
         }
         if "Dep" not in self.names:
-            return [_without_empty(common)]
+            return [without_empty(common)]
         variants = _by_dep_name(self.names["Dep"], kinds, only_certain=only_certain)
-        return [_without_empty({**common, **variant}) for variant in variants]
+        return [without_empty({**common, **variant}) for variant in variants]
 
     def _kinds(self) -> list[str]:
         if self.managers == set(KINDS):
@@ -208,12 +217,12 @@ class RuleScope:
         return files
 
     def _levels(self) -> list[str]:
-        if self.levels == set(LEVELS):
+        if self.levels == set(UPDATE_LEVELS):
             return []
-        return [level for level in LEVELS if level in self.levels]
+        return [level for level in UPDATE_LEVELS if level in self.levels]
 
 
-def _without_empty(match: MatchData) -> MatchData:
+def without_empty(match: MatchData) -> MatchData:
     return {key: value for key, value in match.items() if value}
 
 

@@ -45,7 +45,17 @@ _NEED_NO_SETTING = {  # Values that ask for what we do anyway.
     "versioning": ("semver", "semver-coerced", "helm"),
     "automergeSchedule": ("at any time", ["at any time"], []),
 }
-_RESTRICTING_KEYS = ("ignore", "allowed", "min_age", "windows", "timezone", "approval", "draft", "one_at_a_time")
+_RESTRICTING_KEYS = (
+    "ignore",
+    "allowed",
+    "tag_pattern",
+    "min_age",
+    "windows",
+    "timezone",
+    "approval",
+    "draft",
+    "one_at_a_time",
+)
 _UNRESTRICTED_VALUES = (False, "none", "*", "0", ["* * * * *"])
 _AGE_PART = re.compile(r"(?P<number>\d+)\s*(?P<unit>[a-z]+?)s?\b|\S+")
 _UNITS = {"m": "m", "min": "m", "minute": "m", "h": "h", "hour": "h", "d": "d", "day": "d", "w": "w", "week": "w"}
@@ -58,12 +68,12 @@ class NotCarried(Exception):
         self.restricts = restricts
 
 
-def carried(key: str, value: Any) -> SettingsData:
+def carried(key: str, value: Any, *, only_tags: bool = False) -> SettingsData:
     """Raises `NotCarried`."""
     if isinstance(value, Unread):
         raise NotCarried(value.reason, restricts=not value.only_selects)
     try:
-        settings = _setting(key, value)
+        settings = _versioning(str(value)) if key == "versioning" and only_tags else _setting(key, value)
         validate(settings)
     except NotCarried as error:
         raise NotCarried(error.reason, restricts=error.restricts and not _HARMLESS.fullmatch(key)) from None
@@ -139,11 +149,17 @@ def _setting(key: str, value: Any) -> SettingsData:
         case _ if _WORDING.match(key):
             raise NotCarried(_OWN_WORDS)
         case "customManagers" | "regexManagers", _:
-            raise NotCarried("the scan needs none; give a chart that it misses a marker")
+            raise NotCarried("the scan needs none; give a pin that it misses a marker")
         case "hostRules", list():
             turns_off = any(isinstance(rule, dict) and rule.get("enabled") is False for rule in value)
             raise NotCarried("see `registries` and `allowed_hosts` in the operator's file", restricts=turns_off)
     raise NotCarried("it has no counterpart")
+
+
+def _versioning(name: str) -> SettingsData:
+    if name.startswith("regex:"):
+        return {"tag_pattern": name.removeprefix("regex:")}
+    return {} if name in ("docker", "loose") else _setting("versioning", name)
 
 
 def _age(text: str) -> str:

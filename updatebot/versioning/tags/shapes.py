@@ -14,7 +14,7 @@ _VERSIONS = tuple(
     for prefix, numbers in (
         ("[vV]?", r"\d+(?:\.\d+)*"),
         (r".*?[-_/@][vV]?|[A-Za-z]+\.", r"\d+(?:\.\d+)+"),
-        (r".*?[-_/@.][vV]?", r"\d+"),
+        (r".*?(?:[-_/@]|[A-Za-z]\.)[vV]?", r"\d+"),
     )
 )
 _BUILD_COUNTERS = re.compile(r"(?:-(?:r|ls)\d+)+$")
@@ -25,6 +25,7 @@ _DASHED_DATE = re.compile(r"20\d\d-[01]\d-[0-3]\d")
 _SHORTEST_HASH = 7
 _LONGEST_TAG = 256
 _HIGHEST_START = 4  # Where a counter may start, if the first builds are gone.
+_HIGHEST_VARIANT = 99  # Several versions may well be built in one minute, and be numbered by it.
 
 
 class Tag(NamedTuple):
@@ -87,4 +88,8 @@ def of_the_same_shape(listed: Sequence[str], own: Tag, *, v_is_optional: bool) -
 def _names_a_variant(number: int, matches: Sequence[re.Match[str]]) -> bool:
     """Such as the 18 of Node.js in `4.1.0-18`: it goes with several versions, and nothing counts up to it."""
     versions = {match[1] for match in matches if int(match["bare"]) == number}
-    return len(versions) > 1 and min(int(match["bare"]) for match in matches) > _HIGHEST_START
+    return (
+        number <= _HIGHEST_VARIANT
+        and len(versions) > 1
+        and min(int(match["bare"]) for match in matches) > _HIGHEST_START
+    )
