@@ -8,9 +8,11 @@ import ssl
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
-from http.cookiejar import CookieJar, DefaultCookiePolicy
+from functools import partial
+from http.cookiejar import CookieJar
 from typing import Any
 from urllib.parse import urljoin
+from urllib.request import getproxies
 
 import httpx
 
@@ -23,8 +25,9 @@ CONNECTIONS = 16
 _WATCH_SECONDS = 0.1
 
 
-def no_cookies() -> CookieJar:
-    return CookieJar(DefaultCookiePolicy(allowed_domains=[]))
+class NoCookies(CookieJar):
+    def extract_cookies(self, response: object, request: object) -> None:
+        """Unlike a policy that refuses them, this does not even parse them."""
 
 
 class NetworkTransport(httpx.BaseTransport):
@@ -101,11 +104,18 @@ class _Connection:
     def __init__(self, origin: guard.Origin, tls_context: ssl.SSLContext) -> None:
         self.origin = origin
         self._socket: socket.socket | None = None
+        self._client: httpx.Client | httpx.HTTPTransport
+        self._send: Callable[[httpx.Request], httpx.Response]
+        if not getproxies().keys() - {"no"}:
+            self._client = httpx.HTTPTransport(verify=tls_context)
+            self._send = self._client.handle_request
+            return
         try:
-            # A client, because a bare `HTTPTransport` ignores HTTPS_PROXY and NO_PROXY.
-            self._client = httpx.Client(verify=tls_context, cookies=no_cookies())
+            # A client costs more for each request, but only that obeys HTTPS_PROXY and NO_PROXY.
+            self._client = httpx.Client(verify=tls_context, cookies=NoCookies())
         except ImportError as error:  # A SOCKS proxy.
             raise FetchError(str(error)) from None
+        self._send = partial(self._client.send, stream=True)
 
     def close(self) -> None:
         self._client.close()
@@ -113,7 +123,7 @@ class _Connection:
     def send(self, request: httpx.Request) -> httpx.Response:
         exchange = exchange_of(request)
         request.extensions["trace"] = self._trace
-        with contextlib.closing(self._client.send(request, stream=True)) as answer:
+        with contextlib.closing(self._send(request)) as answer:
             if not (exchange.is_read_only and answer.has_redirect_location):
                 return receive(answer, exchange)
         # httpx gets the very URL that the guard will check, and no body, which it would read without a limit.

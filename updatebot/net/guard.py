@@ -6,6 +6,7 @@ import ipaddress
 import posixpath
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
@@ -43,6 +44,7 @@ def is_loopback(host: str) -> bool:
     return parsed.is_loopback if parsed else host == "localhost"
 
 
+@lru_cache(maxsize=1024)
 def _address(text: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
     without_zone, _, _ = text.partition("%")
     try:

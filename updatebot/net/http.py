@@ -14,7 +14,7 @@ import httpx
 from updatebot import __version__
 from updatebot.net import guard
 from updatebot.net.auth import ScopedAuth
-from updatebot.net.connections import NetworkTransport, no_cookies
+from updatebot.net.connections import NetworkTransport, NoCookies
 from updatebot.net.exchange import EXTENSION, Exchange, exchange_of
 from updatebot.net.failures import EXPLAINED_ERRORS, explain
 from updatebot.net.guarded_transport import GuardedTransport
@@ -52,7 +52,7 @@ class Http:
         self._client = httpx.Client(
             transport=RetryingTransport(GuardedTransport(network, allowed_hosts)),
             headers={"User-Agent": f"updatebot/{__version__}", "Accept-Encoding": "gzip"},
-            cookies=no_cookies(),
+            cookies=NoCookies(),
             timeout=httpx.Timeout(30, connect=10, pool=None),
             max_redirects=_MAX_REDIRECTS,
         )

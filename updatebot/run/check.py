@@ -7,15 +7,16 @@ from collections.abc import Mapping, Sequence, Set
 from dataclasses import replace
 from typing import NamedTuple
 
+from updatebot.config.rules import Rules
 from updatebot.model.history import History
 from updatebot.model.moves import Outcome
 from updatebot.model.packages import Details, DetailsQuery, Failure, Listings, Package, VersionDetails
 from updatebot.model.pins import Pin
 from updatebot.plan.planner import plan
-from updatebot.run.images import completed
 from updatebot.run.session import Session
 from updatebot.scan.checkout import Checkout
 from updatebot.scan.landings import tracks
+from updatebot.sources.lookups import Lookups
 
 
 class Checked(NamedTuple):
@@ -39,7 +40,7 @@ def check_pins(
         package for pin in scanned if not pin.skip for use in pin.uses if use.host for package in use.host.listed
     )
     listings = dict(lookups.list_versions(of_hosts))
-    whole, failures = completed(scanned, lookups, listings, rules)
+    whole, failures = _completed(scanned, lookups, listings, rules)
     planned_pins = [pin for pin in whole if pin not in failures]
     packages = [package for pin in planned_pins if not pin.skip for package in pin.packages]
     listings |= lookups.list_versions(packages, session.progress)
@@ -65,6 +66,16 @@ def check_pins(
     in_turn = iter(planned.outcomes)
     outcomes = (Outcome(pin, "failed", failure=failures[pin]) if pin in failures else next(in_turn) for pin in whole)
     return Checked(listings, _asked_for(list(outcomes), {pin.key for pin in pins}))
+
+
+def _completed(
+    pins: Sequence[Pin], lookups: Lookups, listings: Listings, rules: Rules
+) -> tuple[Sequence[Pin], Mapping[Pin, Failure]]:
+    if not any(use.partial_image for pin in pins for use in pin.uses):
+        return pins, {}
+    from updatebot.run.images import completed  # It brings in much of the review.
+
+    return completed(pins, lookups, listings, rules)
 
 
 def _with_relatives(chosen: Sequence[Pin], every: Sequence[Pin]) -> Sequence[Pin]:

@@ -29,7 +29,7 @@ T = TypeVar("T")
 
 class Lookups:
     def __init__(self, config: Config, http: Http, cache: Cache) -> None:
-        access = Access(config, http, cache, Credentials(config.registries), PullQuotas())
+        access = Access(config, http, cache, Credentials(config.registries), PullQuotas(), set())
         self._sources = {source.kind: source(access) for source in SOURCES}
         self._cache = cache
         self._once = Once()

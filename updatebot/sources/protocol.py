@@ -29,6 +29,7 @@ class Access(NamedTuple):
     cache: Cache
     credentials: Credentials
     quotas: PullQuotas
+    hosts_without_tls: set[str]  # On loopback. Each is found out once, and not for every repository on it.
 
 
 class Address(NamedTuple):

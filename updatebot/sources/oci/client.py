@@ -20,6 +20,7 @@ class RegistryClient:
         self._http = access.http
         self._credentials = access.credentials
         self._quotas = access.quotas
+        self._hosts_without_tls = access.hosts_without_tls
         self._spares_quota = package.type is PackageType.IMAGE  # There are far more of them than of charts.
         self._host, self._name = _host_and_name(self._url)
         self._is_loopback = guard.is_loopback(urlsplit(f"//{self._host}").hostname or "")
@@ -40,13 +41,13 @@ class RegistryClient:
         if self._spares_quota and is_about_a_manifest and method == "GET":
             self._quotas.take_one(self._host)
         try:
-            response = send(self._scheme)
+            response = send("http" if self._host in self._hosts_without_tls else self._scheme)
         except NoTls as error:
             is_about_registry = guard.covers(f"https://{self._host}", error.url)  # And not its token service.
             if not (self._is_loopback and is_about_registry):
                 raise
-            self._scheme = "http"
             response = send("http")
+            self._hosts_without_tls.add(self._host)
         if is_about_a_manifest:
             self._quotas.note(self._host, response.headers)
         return response.ok() if response.status == 401 else response

@@ -16,7 +16,7 @@ from updatebot.support.image_names import has_a_host, is_image_name
 from updatebot.support.once import Once
 
 _CREATED = "org.opencontainers.image.created"
-_SIGNATURE = "sha256-"  # cosign's tags start with this.
+_SHORTEST_SIGNATURE = len("sha256-") + 64  # cosign gives each image a tag or two more, and a length is quick to test.
 _IS_A_LIST = re.compile(r"manifest\.list|image\.index")
 _IS_ONE_IMAGE = re.compile(r"\.manifest\.v\d")
 _DEFAULT_VARIANTS = ("arm64/v8", "amd64/v1")
@@ -40,7 +40,8 @@ class ImageRegistry(Source):
         return ChartRef(last, Package(cls.kind, f"oci://{registry}", last, PackageType.IMAGE))
 
     def versions(self, package: Package) -> tuple[str, ...]:
-        return tuple(tag for tag in self._repository(package).tags() if not tag.startswith(_SIGNATURE))
+        tags = self._repository(package).tags()
+        return tuple([tag for tag in tags if len(tag) < _SHORTEST_SIGNATURE or not tag.startswith("sha256-")])
 
     def digest(self, package: Package, version: str) -> VersionDetails:
         return self._once(("digest", package, version), lambda: self._repository(package).digest(version))

@@ -37,24 +37,27 @@ class OciRepository:
         self._cache = access.cache
         self._client = RegistryClient(package, access)
 
-    def tags(self) -> tuple[str, ...]:
-        tags: dict[str, None] = {}
+    def tags(self) -> list[str]:
+        """One may come twice."""
+        tags: list[str] = []
         query = f"n={PAGE_SIZE}"
         asked: set[str] = set()
+        has_links = False
         while len(asked) < limits.TAG_PAGES:
             response = self._client.request("GET", f"tags/list?{query}", accept="application/json")
             if response.status == 404 and not asked:
                 raise FetchError(f"{self._package} does not exist", status=404)
             asked.add(query)
-            page, known = self._tags_in(response.json()), len(tags)
-            tags |= dict.fromkeys(page)
+            page = self._tags_in(response.json())
+            is_new = page[-1:] != tags[-1:]
+            tags += page
             if response.next_page:
                 # Only the query is reused: Artifactory drops a part of the path, and a link must not lead elsewhere.
-                query = urlsplit(response.next_page).query
-            elif len(page) == PAGE_SIZE and len(tags) > known:  # A registry need not link to the next page.
+                query, has_links = urlsplit(response.next_page).query, True
+            elif not has_links and len(page) == PAGE_SIZE and is_new:  # A registry need not link to the next page.
                 query = urlencode({"n": PAGE_SIZE, "last": page[-1]})
             else:
-                return tuple(tags)
+                return tags
             if query in asked:
                 raise FetchError(f"the tag pages of {self._package} go round in a circle")
         raise FetchError(f"{self._package} has more than {limits.TAG_PAGES:,} pages of tags")
@@ -63,6 +66,8 @@ class OciRepository:
         match page:
             case {"tags": None}:
                 return []
+            case {"tags": list(tags)} if set(map(type, tags)) == {str}:
+                return tags
             case {"tags": list(tags)}:
                 return [tag for tag in tags if isinstance(tag, str)]
         raise FetchError(f"{self._package} did not answer with a list of tags")

@@ -39,7 +39,8 @@ class OciRegistry(Source):
         return DetailsQuery(package, reference)
 
     def versions(self, package: Package) -> tuple[str, ...]:
-        return tuple(tag for tag in self._repository(package).tags() if tag.removeprefix("v")[:1].isdigit())
+        tags = dict.fromkeys(self._repository(package).tags())
+        return tuple(tag for tag in tags if tag.removeprefix("v")[:1].isdigit())
 
     def details(self, package: Package, version: str) -> VersionDetails:
         repository = self._repository(package)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+_NUMBER = r"\d{1,256}+"
 _PRERELEASE = r"[-.]?(?P<stage>alpha|beta|pre|rc)\.?(?P<round>\d+)"
 # Tried in turn. A number that is glued to a word, as in `jdk17`, names a variant.
 _VERSIONS = tuple(
@@ -72,22 +73,23 @@ def _parts_of(suffix: str) -> tuple[str, str, str]:
 
 
 def of_the_same_shape(listed: Sequence[str], own: Tag, *, v_is_optional: bool) -> list[str]:
-    """Without those whose numbers are lower. There may be tens of thousands, so few are parsed."""
+    """Without those whose numbers are lower. There may be tens of thousands, so one search goes through all."""
     bare, variant, trailing = _parts_of(own.suffix)
     prefix = re.escape(own.prefix) + ("v?" if v_is_optional else "")
-    numbers = r"\d+" + r"\.\d+" * (len(own.numbers) - 1)
-    counter = r"-(?P<bare>\d+)" if bare else ""
+    numbers = rf"(?P<major>{_NUMBER})" + rf"\.{_NUMBER}" * (len(own.numbers) - 1)
+    counter = rf"-(?P<bare>{_NUMBER})" if bare else ""
     builds = re.sub(r"\d+", r"\\d+", trailing)
-    shape = re.compile(rf"{prefix}({numbers})(?:{_PRERELEASE})?{counter}{re.escape(variant)}{builds}", re.A)
-    matches = [match for match in map(shape.fullmatch, listed) if match and match.end() <= _LONGEST_TAG]
+    shape = rf"{prefix}(?P<numbers>{numbers})(?:{_PRERELEASE})?{counter}{re.escape(variant)}{builds}"
+    matches = list(re.finditer(rf"\n(?P<tag>{shape})(?=\n)", "\n".join(["", *listed, ""]), re.A))
     if bare and _names_a_variant(int(bare[1:]), matches):
         matches = [match for match in matches if f"-{match['bare']}" == bare]
-    return [match[0] for match in matches if tuple(map(int, match[1].split("."))) >= own.numbers]
+    recent = (match for match in matches if int(match["major"]) >= own.numbers[0])
+    return [match["tag"] for match in recent if tuple(map(int, match["numbers"].split("."))) >= own.numbers]
 
 
 def _names_a_variant(number: int, matches: Sequence[re.Match[str]]) -> bool:
     """Such as the 18 of Node.js in `4.1.0-18`: it goes with several versions, and nothing counts up to it."""
-    versions = {match[1] for match in matches if int(match["bare"]) == number}
+    versions = {match["numbers"] for match in matches if int(match["bare"]) == number}
     return (
         number <= _HIGHEST_VARIANT
         and len(versions) > 1
