@@ -5,12 +5,14 @@ import contextlib
 import pytest
 
 from tests.lab.charts import Charts, basic
-from updatebot.config.operator import Registry
+from updatebot.config.operator import Config, Registry
 from updatebot.net import guard
 from updatebot.net.http import Http
 from updatebot.sources.addresses import chart_at
 from updatebot.sources.credentials import ConfiguredAuth, Credentials
 from updatebot.sources.oci.client import RegistryClient
+from updatebot.sources.protocol import Access
+from updatebot.sources.quotas import PullQuotas
 from updatebot.support.errors import FetchError
 
 
@@ -27,7 +29,8 @@ def entry(url, username="bot"):
 
 def list_tags(charts, http):
     package = chart_at(charts.oci, "web", plain_http=True).package
-    client = RegistryClient(package, http, Credentials([entry(charts.oci)]))
+    access = Access(Config(), http, None, Credentials([entry(charts.oci)]), PullQuotas(), set())
+    client = RegistryClient(package, access)
     return client.request("GET", "tags/list", accept="application/json")
 
 

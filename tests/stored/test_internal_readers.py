@@ -63,7 +63,7 @@ def test_branches_trailers_markers_and_the_dashboard_of_format_1(repo, bot, char
     assert offer.key == "web.yaml#HelmRelease/web#spec.chart.spec.version"
     assert offer.old == "1.0.0"
     assert offer.new == "1.1.0"
-    lay_out(repo, {page: page.read_text().replace("updatebot:1 ", "updatebot:2 ")})
+    lay_out(repo, {page: page.read_text().replace("updatebot:1 ", "updatebot:3 ")})
     charts.publish("web", "1.2.0")
     assert "a later version of updatebot wrote it" in bot("run", "--local", repo).stdout
 

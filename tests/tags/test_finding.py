@@ -267,3 +267,18 @@ def test_the_other_types_change_nothing_about_a_chart(repo):
     (alone,) = scan(tree).pins
     (among,) = (pin for pin in scan(tree, types=PIN_TYPES).pins if pin.type == "chart")
     assert (alone.key, alone.span, alone.uses) == (among.key, among.span, among.uses)
+
+
+def test_images_for_a_remote_source_are_in_the_environment_of_their_cluster(tags):
+    source_of_app = {"repoURL": "https://g.invalid/a/b", "path": "a", "kustomize": {"images": [f"web={WEB}:2.0"]}}
+    found = tags(
+        {
+            "clusters/eu/apps.yaml": flux_kustomization("apps", "./apps", postBuild={"substitute": {"TAG": "1.0.0"}}),
+            "apps/flux.yaml": flux_kustomization("far", "./far", images=[{"name": WEB, "newTag": "${TAG}"}]),
+            "apps/argo.yaml": manifest("argoproj.io/v1alpha1", "Application", "web", spec={"source": source_of_app}),
+        }
+    )
+    assert places(found) == {
+        ("apps/argo.yaml", "2.0", None): ("eu",),
+        ("clusters/eu/apps.yaml", "1.0.0", None): ("eu",),
+    }

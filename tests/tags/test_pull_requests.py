@@ -245,3 +245,32 @@ def test_an_image_that_cannot_be_fetched_is_not_clear(repo, bot, site, gone, cod
     site.push_image("web", "1.0", "1.1")
     site.fail(f"/v2/apps/web/manifests/{gone}", 404)
     assert findings(bot, repo, {"a.yaml": deployment(f"{site.apps}/web:1.0")})[0] == {code: severity}
+
+
+@pytest.mark.parametrize(("has_a_chart", "severity"), [(False, "info"), (True, "unchecked")])
+def test_a_chart_from_git_leaves_the_review_of_its_tag_incomplete(repo, bot, site, has_a_chart, severity):
+    text = git_repository(site.push_tags("crds", "v1.0.0", "v1.1.0"), tag="v1.0.0")
+    text += release("./chart", "*", "web", source="crds").replace("HelmRepository", "GitRepository") * has_a_chart
+    assert findings(bot, repo, {"a.yaml": text})[0] == {"not-cloned": severity}
+
+
+def test_a_persons_commit_does_not_clear_a_lost_platform(on_disk, bot, site):
+    site.push_image("web", "1.0")
+    site.push_image("web", "1.1", platforms=["linux/amd64"])
+    on_disk.push({"a.yaml": deployment(f"{site.apps}/web:1.0")})
+    bot.run()
+    on_disk.push({"note.txt": "Mine"}, on_disk.pull().branch)
+    bot.run()
+    assert on_disk.pull().body.startswith("### 🟡 The images are not reviewed again")
+
+
+def test_a_tag_and_a_proven_repair_of_its_key_share_a_repository(repo, bot, site):
+    site.push_image("web", "1.0.0", "1.1.0")
+    old = chart_of(f"{site.apps}/web")
+    new = {path: text.replace("Values.image", "Values.main.image") for path, text in old.items()}
+    site.publish("shop", "1.0.0", files=old, appVersion="0.1.0")
+    site.publish("shop", "1.1.0", files=new | {"values.yaml": f"main: {{{old['values.yaml']}}}"}, appVersion="0.1.0")
+    lay_out(repo, {"a.yaml": source(site.repo) + release("shop", "1.0.0", values={"image": {"tag": "1.0.0"}})})
+    bot("update", repo, "--repair")
+    expected = release("shop", "1.1.0", values={"main": {"image": {"tag": "1.1.0"}}})
+    assert (repo / "a.yaml").read_text() == source(site.repo) + expected

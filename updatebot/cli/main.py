@@ -51,7 +51,7 @@ configuration; 3 outdated (check --exit-code) or a verdict (review --fail-on).""
 )
 @click.version_option(__version__, prog_name="updatebot", message="%(prog)s %(version)s")
 def cli() -> None:
-    """Keep Helm chart versions current in Flux, helmfile and Argo CD repositories."""
+    """Keep Helm charts, images and git tags current in Flux, helmfile and Argo CD repositories."""
 
 
 def main() -> None:

@@ -22,7 +22,7 @@ class Standing(IntEnum):
     """How we came to an image or a git tag. Of the finds at one place, those with the lowest count."""
 
     DEPLOYED = auto()
-    OWN_VALUES = auto()  # In the values of an own chart, whose templates may make something else of them.
+    AS_WRITTEN = auto()  # In an own chart's values or an object that a format reads, which may make more of it.
     LOOSE = auto()  # In a file, whatever reads that.
     RENOVATE_COMMENT = auto()
     MARKER = auto()

@@ -98,14 +98,16 @@ def _leniently(text: Text) -> list[Node]:
 def object_holders(
     clusters: Sequence[Cluster], kinds: Kinds, host_of: Callable[[Cluster], Host | None]
 ) -> Iterator[Holder]:
-    """Not the objects that a format reads: their values come with their releases."""
     for cluster in clusters:
         host = host_of(cluster)
         for resource in cluster.resources:
-            if resource.kind is KUSTOMIZATION_ENTRY or (resource.is_transformed and not kinds.is_known(resource.kind)):
+            if resource.kind is KUSTOMIZATION_ENTRY or (resource.is_transformed and "sops" not in resource.document):
+                standing = Standing.AS_WRITTEN if kinds.is_known(resource.kind) else Standing.DEPLOYED
                 use = replace(_object_use(cluster, resource), host=host)
                 # A `${VAR}` would make no sense in an image, so something must fill it in.
-                yield Holder(resource.filled(resource.document), use, overridden_images=resource.overridden_images)
+                yield Holder(
+                    resource.filled(resource.document), use, standing, overridden_images=resource.overridden_images
+                )
 
 
 def _object_use(cluster: Cluster, resource: Resource) -> Use:

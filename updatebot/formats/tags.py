@@ -8,6 +8,7 @@ from dataclasses import replace
 from updatebot.model.packages import ChartRef, PinType
 from updatebot.model.pins import Use
 from updatebot.model.skips import CannotTell, Skip
+from updatebot.model.values import Gap, Values
 from updatebot.sources.git_tags import GitTags
 from updatebot.sources.oci.images import ImageRegistry
 from updatebot.text.files import name_of
@@ -17,6 +18,7 @@ from updatebot.versioning.field import VersionField
 TAG = VersionField("tags", ranges=False, is_tag=True)
 TAG_OR_BRANCH = TAG._replace(is_guess=True)
 GIT_RANGE = VersionField(always_lists=True, sees_build=False, is_tag=True)
+HAS_A_CHART = Values({}, (Gap("the chart that a release takes from this git repository"),))
 
 _USUAL_BRANCH = re.compile(r"HEAD|main|master|trunk|develop|refs/heads/.*|refs")
 

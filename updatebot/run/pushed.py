@@ -107,7 +107,9 @@ class PushedBranches:
         reviews, unreadable, _ = self.compare(merge_base, head)
         limit = room_beside(record.marker._replace(waiting=tuple(waiting)), forge.body_limit) - followed.INTRO_BYTES
         steps = [upgrade.step for each in reviews for upgrade in each.change.upgrades if upgrade.step]
-        description = describe_all(reviews, unreadable, limit)
+        has_image = any(offer.type == "image" for offer in record.marker.offers)
+        had_findings = has_image and record.marker.verdict != "clear"
+        description = describe_all(reviews, unreadable, limit, had_image_findings=had_findings)
 
         self._job.checkpoint.stop_if_asked()
         now = forge.pull_request(record.request.number)  # So that no tick since the start of the run is lost.

@@ -97,8 +97,9 @@ def _as_proposed(move: Move, use: Use, package: Package, rules: Rules, with_new_
         before, after = (Side(PublishedChart.at(package, version), values) for version in (move.old, move.new))
     else:
         new = move.old if move.level == "digest" else move.new
-        before = Side(PublishedChart.at(package, move.old, move.pin.pinned_digest), NO_VALUES)
-        after = Side(PublishedChart.at(package, new, with_algorithm(move.digest)), NO_VALUES)
+        values = NO_VALUES if use.host or use.type == "image" else use.installation.values.read()  # For their gaps.
+        before = Side(PublishedChart.at(package, move.old, move.pin.pinned_digest), values)
+        after = Side(PublishedChart.at(package, new, with_algorithm(move.digest)), values)
     settings = rules.of(move.pin, use, move.level, move.old).settings
     return ChangedUse(Reach(move.pin, use), before, after, settings, images_are_on="image" in rules.types)
 

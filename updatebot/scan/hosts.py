@@ -96,7 +96,7 @@ def _holder(release: Release, files: Files) -> Holder:
         host=_Host(old.installation, chart, layers),
         dormant=old.dormant,
     )
-    standing = Standing.OWN_VALUES if is_own else Standing.DEPLOYED
+    standing = Standing.AS_WRITTEN if is_own else Standing.DEPLOYED
     return Holder(layers.traced, use, standing, has_defaults=not is_own and bool(release.packages))
 
 

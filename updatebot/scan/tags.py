@@ -46,7 +46,11 @@ def _is_in_scope(find: Find, span: Span, files: Files) -> bool:
     if find.standing is Standing.MARKER:
         return True
     is_unused_default = find.use.dormant and _is_an_app_version(find)
-    is_a_template = find.standing is Standing.LOOSE and find.version is not None and bool(find.version.unknown)
+    is_a_template = (
+        find.standing in (Standing.AS_WRITTEN, Standing.LOOSE)
+        and find.version is not None
+        and bool(find.version.unknown)
+    )
     return not (is_unused_default or is_a_template or is_out_of_scope(files, span.file))
 
 

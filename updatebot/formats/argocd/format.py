@@ -13,7 +13,7 @@ from updatebot.formats.finds import Find, resolve_chart, skipped_chart, with_det
 from updatebot.formats.holders import Holder
 from updatebot.formats.objects import each_resource, use_in
 from updatebot.formats.protocol import Format
-from updatebot.formats.tags import GIT_RANGE, TAG_OR_BRANCH, as_git_tag, is_a_usual_branch
+from updatebot.formats.tags import GIT_RANGE, HAS_A_CHART, TAG_OR_BRANCH, as_git_tag, is_a_usual_branch
 from updatebot.helm.capabilities import capabilities_in
 from updatebot.helm.local_charts import local_chart_at, local_charts
 from updatebot.kubernetes.kinds import Kind
@@ -96,7 +96,7 @@ class _Source:
         url, chart, revision = map(self._field, ("repoURL", "chart", "targetRevision"))
         if chart or not url or not revision or url.value.startswith("oci://") or (url.unknown and revision.unknown):
             return
-        blank = self._use(ChartRef(name_of(readable(url.value))), NO_VALUES)
+        blank = self._use(ChartRef(name_of(readable(url.value))), HAS_A_CHART if "helm" in self.entry else NO_VALUES)
 
         def find(repository: Text | None, version: Text | None) -> Find:
             assert version

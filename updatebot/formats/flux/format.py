@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from updatebot.formats.finds import Find, digest_beside, resolve_chart, skipped_chart, with_overridden
-from updatebot.formats.flux.git import git_repository
+from updatebot.formats.flux.git import git_repositories
 from updatebot.formats.flux.references import HELM_CHART, HELM_REPOSITORY, OCI_REPOSITORY, References
 from updatebot.formats.flux.values import ReleaseValues
 from updatebot.formats.holders import Holder
@@ -55,7 +55,7 @@ class Flux(Format):
         yield from each_resource(clusters, (FLUX_INSTANCE,), _instance)
 
     def tag_finds(self, files: Files, clusters: Sequence[Cluster], holders: Sequence[Holder]) -> Iterator[Find]:
-        return each_resource(clusters, (GIT_REPOSITORY,), git_repository)
+        return git_repositories(clusters)
 
 
 class _Release(NamedTuple):

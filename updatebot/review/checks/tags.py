@@ -16,7 +16,7 @@ from updatebot.review.evidence import Evidence
 def check(comparison: Comparison, evidence: Evidence) -> Iterator[Finding]:
     origin, old, new = comparison.after.chart, evidence.old, evidence.new
     if isinstance(origin, PublishedChart) and origin.package.type is PackageType.GIT:
-        yield Finding(FindingCode.NOT_CLONED, "info")
+        yield Finding(FindingCode.NOT_CLONED, "unchecked" if comparison.after.values.gaps else "info")
     elif new.error and new.error.status in (404, 410):
         yield Finding.of(FindingCode.NEW_IMAGE_UNFETCHABLE, "breaks", error=str(new.error))
     elif new.error:

@@ -19,6 +19,10 @@ _LEAST_BYTES = 3000  # For one chart. Those for which there is no more room get 
 _MARGIN_BYTES = 500
 _MAX_PROBLEMS = 20
 _NO_LIMIT = 1 << 30
+_IMAGES_UNREVIEWED = (
+    f"### {MARKS['look']} The images are not reviewed again\n\n"
+    "The review before this commit had findings, and those on an image's platforms or release notes may still hold."
+)
 
 
 class ChartReview(NamedTuple):
@@ -30,15 +34,21 @@ class ChartReview(NamedTuple):
         return describe(self.change, self.examined, self.patches, Layout(limit, how_to_repair=""))
 
 
-def describe_all(reviews: Sequence[ChartReview], unreadable: Sequence[Problem], limit: int) -> Description:
+def describe_all(
+    reviews: Sequence[ChartReview], unreadable: Sequence[Problem], limit: int, *, had_image_findings: bool = False
+) -> Description:
     described = [(review, review.description()) for review in reviews]
     described.sort(key=lambda each: _GRAVEST_FIRST.index(each[1].verdict))
     descriptions = [description for _, description in described]
-    verdicts = {each.verdict for each in descriptions} | {"look" if unreadable else "clear"}
+    verdicts = {each.verdict for each in descriptions} | {"look" if unreadable or had_image_findings else "clear"}
     verdict = next(each for each in _GRAVEST_FIRST if each in verdicts)
 
     most = max(limit // _LEAST_BYTES, 1)
-    head = unreadable_section(unreadable) or _overview(verdict, len(reviews))
+    head = (
+        unreadable_section(unreadable)
+        or (_IMAGES_UNREVIEWED if had_image_findings else "")
+        or _overview(verdict, len(reviews))
+    )
     rest = "\n".join(f"- {_one_line(*each)}" for each in described[most:])
     ends = fit([head, collapsed(counted(len(described) - most, "more chart"), rest) if rest else ""], limit // 4)
     room = limit - sum(len(each.encode()) for each in ends) - _MARGIN_BYTES - 2 * most
