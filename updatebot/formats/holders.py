@@ -37,9 +37,9 @@ VALUES_FILE = "helm/values"
 KUSTOMIZATION = "kustomize/images"
 
 _MAY_HAVE_A_TAG = re.compile(
-    r"""(?:mage\w*|MAGE\w*|[tT]ag)["']?[ \t]*:|/image\b|oci://|/releases/|/raw[./]|[?&](?:ref|version)="""
+    r"""(?:mage\w{0,40}|MAGE\w{0,40}|[tT]ag)["']?[ \t]*:|/image\b|oci://|/releases/|/raw[./]|[?&](?:ref|version)="""
 )
-_IS_A_MAP = re.compile(r"""^[ \t-]*["']?[\w./-]+["']?:(?:\s|$)|\A\s*\{""", re.M)
+_IS_A_MAP = re.compile(r"""^[ \t-]*+["']?[\w./-]++["']?:(?:\s|$)|\A\s*\{""", re.M)
 # What stands under these describes an object, or is a rule about others.
 _DEPLOYS_NOTHING = re.compile(r"status|description|examples?|openAPIV3Schema|\w*[lL]abels|annotations|validate|asserts")
 _NEVER_READ = ("Secret", "CustomResourceDefinition")

@@ -9,7 +9,7 @@ from functools import lru_cache
 from updatebot.kubernetes.kinds import Kind, Kinds, Role
 
 IMAGE_WORDS = (b"mage", b"pkg.crossplane.io/")
-MAY_HAVE_AN_IMAGE = re.compile(r"""(?:mage\w*|MAGE\w*|package)["']?[ \t]*:""")
+MAY_HAVE_AN_IMAGE = re.compile(r"""(?:mage\w{0,40}|MAGE\w{0,40}|package)["']?[ \t]*:""")
 
 _ANY_KIND = re.compile(r"""kind["']?[ \t]*:[ \t]*["']?(?!CustomResourceDefinition|Kustomization)\w""")
 _WORKLOADS = ("Deployment", "StatefulSet", "DaemonSet", "CronJob", "Job", "Pod", "Rollout")

@@ -11,6 +11,7 @@ from updatebot.review.notes.privacy import QuotableUpstreams
 from updatebot.support.errors import FetchError
 
 _NUMBERS = re.compile(r"(?P<prefix>.*?)v?(?P<numbers>\d+(?:\.\d+)+|\d+$)(?P<rest>.*)")
+_LONGEST_TAG = 256
 _CHANGELOG = "changelog.md"
 _IS_A_FILE = re.compile(r"\.(md|markdown|txt)$")
 
@@ -33,7 +34,7 @@ def _of_releases(step: VersionStep, upstream: Upstream) -> list[Note]:
     old, new = _numbers(step.old.text) or step.old.numbers, _numbers(step.new.text) or step.new.numbers
     found = {}
     for release in upstream.releases():
-        match = _NUMBERS.fullmatch(release.tag)
+        match = _NUMBERS.fullmatch(release.tag[:_LONGEST_TAG])
         is_ours = match and match["prefix"] in prefixes and (not match["rest"] or step.new.text.endswith(match["rest"]))
         numbers = _numbers(release.tag)
         if is_ours and old < numbers[: len(old)] <= new and release.text.strip():
@@ -42,7 +43,7 @@ def _of_releases(step: VersionStep, upstream: Upstream) -> list[Note]:
 
 
 def _numbers(tag: str) -> tuple[int, ...]:
-    match = _NUMBERS.fullmatch(tag[:256])
+    match = _NUMBERS.fullmatch(tag[:_LONGEST_TAG])
     return tuple(map(int, match["numbers"].split("."))) if match else ()
 
 
