@@ -30,7 +30,7 @@ _REPOSITORY_KEYS = ("repo", "repoURL", "repoUrl", "repository", "chartRepository
 _CHART_REPOSITORY = re.compile("oci://|https?://.*(helm|chart)")
 _NOT_DEPLOYED = re.compile(r"^\.github/|\.lock$|(?:^|/)index\.yaml$")
 _YAML_TEMPLATE = re.compile(r"\.(?:tftpl|ya?ml\.(?:tpl|tmpl|template|j2|jinja2?))$")
-_UNKNAS_WRITTEN = Values({}, (Gap("all values, as no release reads this version"),))
+_UNKNOWN_VALUES = Values({}, (Gap("all values, as no release reads this version"),))
 _MAX_LINES_AWAY = 12
 
 
@@ -58,7 +58,7 @@ def lookalikes(files: Files, pins: Iterable[Pin]) -> Iterator[Find]:
 
 def _find(name: str, version: Text) -> Find:
     chart = skipped_chart(Text(name.rpartition("/")[2] if "{" not in name else "?"), Skip(CannotTell.NOT_REACHED))
-    use = use_for("unknown", chart, Installation(chart.name, _UNKNAS_WRITTEN), ())
+    use = use_for("unknown", chart, Installation(chart.name, _UNKNOWN_VALUES), ())
     return Find(use, version, version)
 
 
