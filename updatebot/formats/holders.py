@@ -18,6 +18,7 @@ from updatebot.kubernetes.environments import stage_of
 from updatebot.kubernetes.kinds import KUSTOMIZATION_ENTRY, Kinds
 from updatebot.kubernetes.resource import Cluster, Resource
 from updatebot.kubernetes.variables import substitute
+from updatebot.kubernetes.workloads import NEVER_READ
 from updatebot.model.hosts import Host
 from updatebot.model.installations import Installation
 from updatebot.model.packages import ChartRef
@@ -42,7 +43,6 @@ _MAY_HAVE_A_TAG = re.compile(
 _IS_A_MAP = re.compile(r"""^[ \t-]*+["']?[\w./-]++["']?:(?:\s|$)|\A\s*\{""", re.M)
 # What stands under these describes an object, or is a rule about others.
 _DEPLOYS_NOTHING = re.compile(r"status|description|examples?|openAPIV3Schema|\w*[lL]abels|annotations|validate|asserts")
-_NEVER_READ = ("Secret", "CustomResourceDefinition")
 _MAX_DEPTH = 3  # Of text within text.
 
 
@@ -72,7 +72,7 @@ class Holder:
 
 
 def _maps_in(node: Node, path: KeyPath, depth: int) -> Iterator[Entries]:
-    if isinstance(node, dict) and str_at(node, "kind") not in _NEVER_READ:
+    if isinstance(node, dict) and str_at(node, "kind") not in NEVER_READ:
         yield Entries(path, node, is_in_text=depth > 0)
         for key, child in node.items():
             if (not isinstance(child, Text) or "\n" in child.value) and not _DEPLOYS_NOTHING.fullmatch(key):

@@ -28,7 +28,7 @@ _GIT_HOSTS = {
     "git-tags": "",
 }
 _TAGGED = re.compile(r"(?:[\w.:/-]+:)?\w[\w.+/-]*(?:@sha256:[0-9a-f]{64})?", re.A)
-_EXTRACTS_A_PREFIX = re.compile(r"\^?(?P<prefix>[\w/-]*?)(?P<optional>v\?)?\(\?P?<version>[^()]*\)\$?")
+_EXTRACTS_A_PREFIX = re.compile(r"\^?(?P<prefix>[\w/-]*?)(?:v\?)?\(\?P?<version>[^()]*\)\$?")
 
 
 def tags_marked_by(comment: BotComment) -> Iterator[Find]:
@@ -44,8 +44,9 @@ def tags_marked_by(comment: BotComment) -> Iterator[Find]:
             raise comment.lacks_a_version()
         return
     version_field = use.version_field
-    if (versioning := settings.get("versioning", "")).startswith("regex:") and not fault_of(versioning[6:]):
-        version_field = version_field._replace(tag_pattern=versioning[6:])
+    scheme, colon, pattern = settings.get("versioning", "").partition(":")
+    if scheme == "regex" and colon and not fault_of(pattern):
+        version_field = version_field._replace(tag_pattern=pattern)
     if written := settings.get("extractVersion"):
         extracted = _EXTRACTS_A_PREFIX.fullmatch(written)
         if not extracted:

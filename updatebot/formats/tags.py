@@ -19,6 +19,7 @@ TAG = VersionField("tags", ranges=False, is_tag=True)
 TAG_OR_BRANCH = TAG._replace(is_guess=True)
 GIT_RANGE = VersionField(always_lists=True, sees_build=False, is_tag=True)
 HAS_A_CHART = Values({}, (Gap("the chart that a release takes from this git repository"),))
+TAG_PREFIX = "refs/tags/"
 
 _USUAL_BRANCH = re.compile(r"HEAD|main|master|trunk|develop|refs/heads/.*|refs")
 
@@ -26,6 +27,10 @@ _USUAL_BRANCH = re.compile(r"HEAD|main|master|trunk|develop|refs/heads/.*|refs")
 def is_a_usual_branch(reference: Text) -> bool:
     """These are not even listed."""
     return _USUAL_BRANCH.fullmatch(reference.value) is not None
+
+
+def without_tag_prefix(reference: Text) -> Text:
+    return reference.slice(len(TAG_PREFIX)) if reference.value.startswith(TAG_PREFIX) else reference
 
 
 def as_image(use: Use, name: Text) -> Use:

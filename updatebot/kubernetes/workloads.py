@@ -10,11 +10,11 @@ from updatebot.kubernetes.kinds import Kind, Kinds, Role
 
 IMAGE_WORDS = (b"mage", b"pkg.crossplane.io/")
 MAY_HAVE_AN_IMAGE = re.compile(r"""(?:mage\w{0,40}|MAGE\w{0,40}|package)["']?[ \t]*:""")
+NEVER_READ = ("Secret", "CustomResourceDefinition")
 
 _ANY_KIND = re.compile(r"""kind["']?[ \t]*:[ \t]*["']?(?!CustomResourceDefinition|Kustomization)\w""")
 _WORKLOADS = ("Deployment", "StatefulSet", "DaemonSet", "CronJob", "Job", "Pod", "Rollout")
 _NO_OBJECTS = ("kustomize.config.k8s.io", "builtin", "")
-_NEVER_READ = ("Secret", "CustomResourceDefinition")
 
 
 class WithWorkloads(Kinds):
@@ -40,6 +40,6 @@ def _has_a_workload(content: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def _other(group: str, name: str) -> Kind | None:
-    if group in _NO_OBJECTS or name in _NEVER_READ:
+    if group in _NO_OBJECTS or name in NEVER_READ:
         return None
     return Kind(group, name, Role.RELEASE if name in _WORKLOADS else Role.VERSION, ("/metadata/name",))

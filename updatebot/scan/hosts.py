@@ -81,12 +81,12 @@ def _holder(release: Release, files: Files) -> Holder:
     chart, old = release.chart, release.use
     given = old.installation.values
     assert isinstance(given, LayeredValues)
-    is_own = isinstance(chart, ChartFolder)
-    layers = (
-        LocalRelease(files, chart.folder, old.installation, given).layers
-        if isinstance(chart, ChartFolder)
-        else given.layers()
-    )
+    if isinstance(chart, ChartFolder):
+        layers = LocalRelease(files, chart.folder, old.installation, given).layers
+        standing, has_defaults = Standing.AS_WRITTEN, False
+    else:
+        layers = given.layers()
+        standing, has_defaults = Standing.DEPLOYED, bool(release.packages)
     use = Use(
         kind=f"{old.kind.rpartition('/')[0]}/values",
         chart=name_of(old.chart),
@@ -96,8 +96,7 @@ def _holder(release: Release, files: Files) -> Holder:
         host=_Host(old.installation, chart, layers),
         dormant=old.dormant,
     )
-    standing = Standing.AS_WRITTEN if is_own else Standing.DEPLOYED
-    return Holder(layers.traced, use, standing, has_defaults=not is_own and bool(release.packages))
+    return Holder(layers.traced, use, standing, has_defaults=has_defaults)
 
 
 def host_of(folders: Mapping[str, ChartFolder], cluster: Cluster) -> Host | None:

@@ -121,9 +121,10 @@ class _Converter:
         return policy | translation.settings
 
     def _add(self, block: OptionBlock) -> RuleFate:
-        fates = {self._add_for(block, scope) for scope in scopes_of(block, self._types)} - {RuleFate.NOT_ABOUT_CHARTS}
+        scopes = scopes_of(block, self._types)
+        fates = {self._add_for(block, scope) for scope in scopes} - {RuleFate.NOT_ABOUT_CHARTS}
         if not fates:
-            reason = RuleScope.of(*block.conditions).why_unrelated if not scopes_of(block, self._types) else None
+            reason = RuleScope.of(*block.conditions).why_unrelated if not scopes else None
             self._result.unrelated.append(f"{block.label}: {reason or 'no pin in this repository matches it'}")
             return RuleFate.NOT_ABOUT_CHARTS
         if fates == {RuleFate.CARRIED, RuleFate.KEPT_FOR_LATER}:

@@ -13,7 +13,14 @@ from updatebot.formats.finds import Find, resolve_chart, skipped_chart, with_det
 from updatebot.formats.holders import Holder
 from updatebot.formats.objects import each_resource, use_in
 from updatebot.formats.protocol import Format
-from updatebot.formats.tags import GIT_RANGE, HAS_A_CHART, TAG_OR_BRANCH, as_git_tag, is_a_usual_branch
+from updatebot.formats.tags import (
+    GIT_RANGE,
+    HAS_A_CHART,
+    TAG_OR_BRANCH,
+    as_git_tag,
+    is_a_usual_branch,
+    without_tag_prefix,
+)
 from updatebot.helm.capabilities import capabilities_in
 from updatebot.helm.local_charts import local_chart_at, local_charts
 from updatebot.kubernetes.kinds import Kind
@@ -100,7 +107,7 @@ class _Source:
 
         def find(repository: Text | None, version: Text | None) -> Find:
             assert version
-            version = version.slice(len("refs/tags/")) if version.value.startswith("refs/tags/") else version
+            version = without_tag_prefix(version)
             version_field = GIT_RANGE if _IS_A_RANGE.search(version.value) else TAG_OR_BRANCH
             return Find(as_git_tag(blank, repository, version_field), version, revision)
 

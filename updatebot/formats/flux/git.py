@@ -8,7 +8,7 @@ from functools import partial
 
 from updatebot.formats.finds import Find, with_overridden
 from updatebot.formats.objects import each_resource, use_in
-from updatebot.formats.tags import GIT_RANGE, HAS_A_CHART, TAG, as_git_tag
+from updatebot.formats.tags import GIT_RANGE, HAS_A_CHART, TAG, TAG_PREFIX, as_git_tag, without_tag_prefix
 from updatebot.kubernetes.kinds import GIT_REPOSITORY
 from updatebot.kubernetes.resource import Cluster, Resource
 from updatebot.model.installations import Installation
@@ -18,7 +18,6 @@ from updatebot.model.values import NO_VALUES
 from updatebot.text.nodes import str_at
 from updatebot.text.traced import Text, readable
 
-_TAGS = "refs/tags/"
 _CHART_USERS = ("HelmRelease", "HelmChart")
 
 
@@ -33,7 +32,7 @@ def _finds(with_charts: Set[str], cluster: Cluster, resource: Resource) -> Itera
     """Flux takes the commit first, then the name, then the range, then the tag."""
     commit, name, semver, tag = (resource.text("spec", "ref", key) for key in ("commit", "name", "semver", "tag"))
     deployed = name or semver or tag
-    if not deployed or (name and not name.value.startswith(_TAGS)):
+    if not deployed or (name and not name.value.startswith(TAG_PREFIX)):
         return
     own_name = readable(resource.name)
     values = HAS_A_CHART if resource.name in with_charts else NO_VALUES
@@ -49,7 +48,6 @@ def _finds(with_charts: Set[str], cluster: Cluster, resource: Resource) -> Itera
         use = as_git_tag(blank, url, GIT_RANGE if deployed is semver else TAG)
         if commit:
             use = replace(use, skip=Skip(NotOurs.FIXED_COMMIT))
-        is_named = version is not None and version.value.startswith(_TAGS)
-        return Find(use, version.slice(len(_TAGS)) if version and is_named else version, resource.origin)
+        return Find(use, without_tag_prefix(version) if version else version, resource.origin)
 
     yield from with_overridden(find, resource.text("spec", "url"), deployed)
