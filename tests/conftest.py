@@ -6,6 +6,7 @@ import pytest
 from hypothesis import settings
 
 from tests.lab import api_server, doubles, projects
+from tests.lab import browser as real_browser
 from tests.lab import gitea as real_gitea
 from tests.lab.bot import Bot
 from tests.lab.charts import Charts, Slack
@@ -20,7 +21,7 @@ settings.load_profile("seeded")
 os.environ |= {"GIT_CONFIG_GLOBAL": os.devnull, "NO_PROXY": "127.0.0.1,localhost"}
 
 
-LAB_FIXTURES = {"bot", "charts", "gitea", "helm", "kubernetes", "project"}
+LAB_FIXTURES = {"bot", "browser", "charts", "gitea", "helm", "kubernetes", "project"}
 
 
 def pytest_collection_modifyitems(items):
@@ -89,6 +90,12 @@ def gitea():
 def kubernetes(tmp_path_factory):
     with api_server.running(tmp_path_factory.mktemp("kubernetes")) as server:
         yield server
+
+
+@pytest.fixture
+def browser(tmp_path):
+    with real_browser.running(tmp_path / "browser") as running:
+        yield running
 
 
 @pytest.fixture

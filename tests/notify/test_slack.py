@@ -24,7 +24,7 @@ def test_only_a_run_that_changed_something_sends_a_digest_with_links(web, bot, s
     bot.run()
     (text,) = slack.texts
     assert text.startswith("Chart updates: 2 opened\n*acme/gitops*")
-    assert f"🟢 Opened <{web.double.url}/acme/gitops/pull/1|Update web to 1.1.0> · no findings" in text
+    assert f"🟢 Opened <{web.double.url}/acme/gitops/pull/1|Update web to 1.1.0> · 1.0.0 → 1.1.0 · no findings" in text
 
 
 def test_a_refused_message_is_sent_once_by_a_later_run(web, bot, slack):
@@ -47,7 +47,7 @@ def test_a_lasting_failure_is_announced_once_and_again_when_it_clears(web, bot, 
     bot.run()
     bot.run()
     titles = [text.splitlines()[0] for text in slack.texts]
-    assert titles == ["Chart updates: 2 opened", "Chart updates: 2 failing", "Chart updates: 2 recovered"]
+    assert titles == ["Chart updates: 2 opened", "Chart updates: 1 failing", "Chart updates: 1 recovered"]
 
 
 def test_messages_are_routed_by_repository_and_rule_to_the_operators_channels(tmp_path, web, bot, slack, charts):
@@ -68,7 +68,7 @@ def test_messages_are_routed_by_repository_and_rule_to_the_operators_channels(tm
         assert "web to" in sent["#all"]
         assert "db to" in sent["#data"]
         assert "gitops.git" in sent[None]
-    assert "open for under an hour · needs a look" in sent["#data"]
+    assert "1.0.0 → 2.0.0 · open for under an hour · needs a look: This is a major version" in sent["#data"]
     assert slack.asked("chat.postMessage")[0].headers["authorization"] == "Bearer xoxb-planted"
 
 

@@ -147,7 +147,7 @@ def test_each_key_is_documented():
 
 
 def test_each_code_of_a_finding_is_documented():
-    assert {each.code for each in FindingCode if f"`{each.code}`" not in page("review")} == set()
+    assert {each.code for each in FindingCode if f"`{each.code}`" not in page("findings")} == set()
 
 
 def test_each_metric_is_documented():

@@ -1,10 +1,9 @@
 import csv
-import re
 
 import pytest
 
 from tests.lab.manifests import flux_kustomization, release, source
-from tests.lab.tools import lay_out, run, tool
+from tests.lab.tools import lay_out
 
 HOSTILE = "=cmd|<img src=x onerror=document.title=1>"
 
@@ -47,15 +46,22 @@ def test_a_spreadsheet_runs_no_cell(deployed, bot):
     assert [row["file"] for row in rows] == [f"'{HOSTILE}.yaml", "prod/web.yaml", "staging/web.yaml"]
 
 
-def test_the_page_filters_in_a_browser_and_needs_nothing_from_outside(deployed, bot, tmp_path):
-    html = bot("report", "--format", "html").stdout
+def test_the_page_of_a_real_run_links_its_pull_requests_and_keeps_outside_text_as_text(
+    deployed, bot, browser, tmp_path
+):
+    deployed.report_check(deployed.pull("1.1.0").head, "failure")
     page = tmp_path / "page.html"
-    page.write_text(html)
-    assert not re.search(r"<(img|link|script src)|url\(", html)
-    # Every host name fails to resolve, so the browser's own services stay silent too.
-    offline = ("--host-resolver-rules=MAP * ~NOTFOUND", "--disable-background-networking", "--no-proxy-server")
-    options = ("--headless", "--no-sandbox", f"--user-data-dir={tmp_path}/browser", *offline, "--dump-dom")
-    shown = run(tool("chromium"), *options, f"{page.as_uri()}#web%20prod").stdout
-    assert ["hidden" in row for row in re.findall(r"<tr data-row=[^>]*>", shown)] == [False, True, True, False, True]
-    assert "<title>Helm charts" in shown
-    assert re.findall(r'class="bar" style="width: (\d+)%', shown) == ["0", "16", "0"]
+    page.write_text(bot("report", "--format", "html").stdout)
+    browser.open(page.as_uri())
+    look, blocked = browser.shown("#requests tbody")
+    assert look.startswith(
+        "needs a look Update web to 2.0.0 1.0.0 → 2.0.0 acme/gitops under an hour needs a look: This"
+    )
+    assert blocked.endswith("no findings Blocked: its checks are not green (ci: failure)")
+    assert (
+        browser.evaluate("document.querySelector('#requests th a').href") == f"{deployed.double.url}/acme/gitops/pull/2"
+    )
+    browser.click(".open", "1 use")
+    assert HOSTILE in browser.shown(".places")[0]
+    assert browser.evaluate("document.title").startswith("Helm charts")
+    assert (browser.requested, browser.faults) == ([page.as_uri()], [])

@@ -39,6 +39,18 @@ def runs(client):
     return sum(value for name, value in metrics(client).items() if name.startswith("runs_total"))
 
 
+def test_what_a_run_has_merged_is_current_on_the_page_and_in_the_metrics(serving, on_disk, bot):
+    on_disk.push({".updatebot.yaml": "{automerge: minor, automerge_without_checks: true}"})
+    bot.run()
+    _, client = serving("--run-now")
+    eventually(lambda: runs(client))
+    html = client.get("/").text
+    assert on_disk.titles() == []
+    assert "1.1.0 · current" in html
+    assert "is:outdated" not in html
+    assert metrics(client)[f'outdated_pins{{repository="{on_disk.name}"}}'] == 0
+
+
 def test_it_runs_reports_and_stops_cleanly(serving, on_disk):
     process, client = serving("--run-now", "--log-format", "json")
     eventually(lambda: runs(client))

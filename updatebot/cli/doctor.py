@@ -10,13 +10,14 @@ import click
 
 from updatebot.cli import options
 from updatebot.cli.exit_codes import exit_with
-from updatebot.cli.output import note, print_json, progress_bar, say
+from updatebot.cli.output import note, print_json, progress_bar, say_folded
 from updatebot.cli.selection import local_option, repo_option, unchecked_config
 from updatebot.model.advice import Advice
 from updatebot.run.doctor.examination import examine_all
 from updatebot.stored.printed import doctor_json
-from updatebot.support.untrusted import one_line
 from updatebot.support.wording import counted
+
+_INDENT = " " * 9
 
 
 @click.command(epilog="\b\nExamples:\n  updatebot doctor\n  GITHUB_TOKEN=... updatebot doctor --repo acme/gitops")
@@ -44,6 +45,6 @@ def doctor(repo: str | None, local: Path | None, output: str, config_path: Path 
 
 def _print(found: Sequence[tuple[str, Advice]]) -> None:
     for subject, advice in found:
-        say(f"{advice.status:9}{one_line(subject)}: {one_line(advice.found)}")
+        say_folded(f"{subject}: {advice.found}", first=f"{advice.status:9}", later=_INDENT)
         if advice.remedy:
-            say(f"{'':9}To do: {one_line(advice.remedy)}")
+            say_folded(f"To do: {advice.remedy}", first=_INDENT, later=_INDENT)

@@ -10,7 +10,7 @@ from typing import NoReturn
 
 from updatebot.cli.exit_codes import FAILED
 from updatebot.cli.output import complain
-from updatebot.model.results import RepositoryReport
+from updatebot.model.results import RepositoryReport, errors_by_cause
 
 
 def stop_on_signals(stopping: threading.Event) -> threading.Event:
@@ -26,10 +26,12 @@ def stop_on_signals(stopping: threading.Event) -> threading.Event:
 
 
 def errors_in(reports: Sequence[RepositoryReport]) -> list[str]:
+    """For JSON, which has each one."""
     return [f"{report.name}: {reason}" for report in reports for reason in dict.fromkeys(report.failures.values())]
 
 
-def finish(errors: Sequence[str], *, failed: bool = False) -> NoReturn:
+def finish(reports: Sequence[RepositoryReport], undelivered: Sequence[str] = (), *, failed: bool = False) -> NoReturn:
+    errors = [*errors_by_cause(reports), *undelivered]
     for error in errors:
         complain(error)
     sys.exit(FAILED if errors or failed else 0)

@@ -22,6 +22,7 @@ FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
 path_argument = click.argument("path", type=FOLDER, default=".")
 strict_option = click.option("--strict", is_flag=True, help="Exit 1 if a file cannot be read.")
+all_option = click.option("--all", "in_full", is_flag=True, help="Also list what needs no attention, and every place.")
 chart_option = click.option(
     "--chart", "charts", multiple=True, metavar="NAME", help="Only this chart, image or repository; a glob; repeatable."
 )

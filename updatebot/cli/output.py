@@ -4,32 +4,44 @@ from __future__ import annotations
 
 import contextlib
 import json
+import os
+import re
+import shutil
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 
 import click
 
+from updatebot.cli.layout import TableRow, folded, table
 from updatebot.stored.printed import JsonObject
 from updatebot.support.progress import Progress
 from updatebot.support.redaction import redact
 from updatebot.support.untrusted import one_line, printable
 
+_LEAST_WIDTH = 40
 _COLOURS = {
-    "outdated": "yellow",
-    "failed": "red",
+    **dict.fromkeys(("failed", "major", "breaks"), "red"),
+    **dict.fromkeys(("outdated", "minor", "look"), "yellow"),
+    **dict.fromkeys(("current", "merged", "clear"), "green"),
     "held": "cyan",
-    "current": "green",
-    "opened": "green",
-    "skipped": "dim",
 }
+_COLOURED_CELL = re.compile(rf"(?:^|(?<=  ))({'|'.join(_COLOURS)})(?=  |$)")
 
 
 def say(text: str = "") -> None:
     click.echo(printable(text))
 
 
+def say_folded(text: str, first: str = "", later: str = "    ") -> None:
+    say("\n".join(folded(one_line(text), _width(), first, later)))
+
+
 def note(text: str) -> None:
-    click.echo(printable(text), err=True)
+    """In a log, a message stays on one line, where it can be searched for."""
+    lines = printable(text).splitlines()
+    if sys.stderr.isatty() or "COLUMNS" in os.environ:
+        lines = [part for line in lines for part in folded(line, _width())]
+    click.echo("\n".join(lines), err=True)
 
 
 def complain(text: str) -> None:
@@ -40,25 +52,17 @@ def print_json(document: JsonObject) -> None:
     click.echo(redact(json.dumps(document)))
 
 
-def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Columns that are empty throughout are left out. In a pipe, a row stays on one line."""
-    cells = [[one_line("" if cell is None else str(cell)) for cell in row] for row in rows]
-    kept = [number for number in range(len(header)) if any(row[number] for row in cells)]
-    if not kept:
-        return
-    lines = [[row[number] for number in kept] for row in (header, *cells)]
-    if not sys.stdout.isatty():
-        widths = [max(len(line[number]) for line in lines) for number in range(len(kept))]
-        say("\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines))
-        return
-    from rich.console import Console
-    from rich.table import Column, Table
-    from rich.text import Text
+def print_table(header: Sequence[str], rows: Iterable[TableRow]) -> None:
+    lines = list(table(header, list(rows), _width()))
+    if sys.stdout.isatty() and not os.environ.get("NO_COLOR"):
+        lines = [_COLOURED_CELL.sub(lambda cell: click.style(cell[0], _COLOURS[cell[0]]), line) for line in lines]
+    if lines:
+        click.echo("\n".join(lines))
 
-    table = Table(*(Column(title, overflow="fold") for title in lines[0]), box=None, pad_edge=False)
-    for line in lines[1:]:
-        table.add_row(*(Text(cell, _COLOURS.get(cell, "")) for cell in line))
-    Console().print(table)
+
+def _width() -> int:
+    """That of COLUMNS or the terminal, or else 80."""
+    return max(shutil.get_terminal_size().columns, _LEAST_WIDTH)
 
 
 @contextlib.contextmanager

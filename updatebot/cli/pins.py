@@ -6,7 +6,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from updatebot.cli.explain import Explanation
-from updatebot.cli.output import note, print_json, print_table, say
+from updatebot.cli.output import note, print_json, say, say_folded
+from updatebot.cli.pin_tables import totals
 from updatebot.model.moves import Outcome
 from updatebot.model.packages import PIN_TYPES, PinType
 from updatebot.model.pins import Use
@@ -15,6 +16,8 @@ from updatebot.scan.checkout import Checkout
 from updatebot.stored.printed import JsonObject, pin_json, pins_json
 from updatebot.support.untrusted import one_line
 from updatebot.support.wording import counted
+
+SEE_ALL = " (see --all)"
 
 _NOUNS: dict[PinType, str] = {"image": "image", "git": "git tag"}
 
@@ -33,28 +36,24 @@ def pin_rows(outcomes: Sequence[Outcome], explanation: Explanation | None = None
             yield row
 
 
-def print_outcomes(
-    outcomes: Sequence[Outcome],
-    checkout: Checkout,
-    output: str,
-    charts: Sequence[str] = (),
-    explanation: Explanation | None = None,
-) -> None:
-    problems, warnings = checkout.scan().problems, checkout.warnings()
-    rows = list(pin_rows(outcomes, explanation))
-    if output == "json":
-        print_json(pins_json(rows, problems, warnings))
-        print_warnings(warnings)
-        return
-    if explanation:
-        for outcome in outcomes:
-            say("\n".join([*explanation.lines(outcome), ""]))
-    else:
-        print_table(("STATUS", "CHART", "VERSION", "TARGET", "ENVIRONMENTS", "WHERE", "REASON"), map(_cells, rows))
-    print_problems(problems)
+def print_as_json(outcomes: Sequence[Outcome], checkout: Checkout, explanation: Explanation | None = None) -> None:
+    warnings = checkout.warnings()
+    print_json(pins_json(list(pin_rows(outcomes, explanation)), checkout.scan().problems, warnings))
     print_warnings(warnings)
-    counts = Counter(outcome.status for outcome in outcomes)
-    note(", ".join(f"{count} {status}" for status, count in counts.most_common()) or nothing_found(charts))
+
+
+def print_explained(outcomes: Sequence[Outcome], explanation: Explanation) -> None:
+    for outcome in outcomes:
+        say("\n".join([*explanation.lines(outcome), ""]))
+
+
+def print_ending(outcomes: Sequence[Outcome], checkout: Checkout, charts: Sequence[str], *, in_full: bool) -> None:
+    print_problems(checkout.scan().problems)
+    print_warnings(checkout.warnings())
+    if not outcomes:
+        note(nothing_found(charts))
+    else:
+        note(totals([outcome.status for outcome in outcomes]) + ("" if in_full else SEE_ALL))
 
 
 def print_types_that_are_off(checkout: Checkout) -> None:
@@ -65,12 +64,7 @@ def print_types_that_are_off(checkout: Checkout) -> None:
         found = " and ".join(counted(counts[each], _NOUNS[each]) for each in off if each in counts)
         types = ", ".join(each for each in PIN_TYPES if each in counts or each in checkout.rules.types)
         flags = " ".join(f"--type {each}" for each in off if each in counts)
-        say(f"Not listed: {found}. Turn them on with `types: [{types}]` in .updatebot.yaml, or try {flags}.")
-
-
-def _cells(row: JsonObject) -> Sequence[object]:
-    environments, place = ", ".join(row["environments"]), f"{row['file']}:{row['line']}"
-    return row["status"], row["chart"], row["version"], row["target"], environments, place, row["reason"]
+        say_folded(f"Not listed: {found}. Turn them on with `types: [{types}]` in .updatebot.yaml, or try {flags}.")
 
 
 def nothing_found(charts: Sequence[str]) -> str:

@@ -7,15 +7,17 @@ from pathlib import Path
 import click
 
 from updatebot.cli import options
-from updatebot.cli.ending import errors_in, finish
+from updatebot.cli.ending import finish
+from updatebot.cli.layout import TableRow
 from updatebot.cli.output import note, print_table
+from updatebot.cli.run_table import verdict_word
 from updatebot.cli.selection import local_option, repo_option, selected_config
 from updatebot.notify import outbox
-from updatebot.notify.messages import age
 from updatebot.run.fleet import Shard, for_each
 from updatebot.run.session import Session
 from updatebot.run.survey import list_open
 from updatebot.support.errors import ConfigError
+from updatebot.support.wording import age
 
 
 @click.command(epilog="\b\nExamples:\n  updatebot remind\n  updatebot remind --repo acme/gitops --dry-run")
@@ -31,14 +33,12 @@ def remind(repo: str | None, local: Path | None, dry_run: bool, config_path: Pat
         raise ConfigError("there is nowhere to send it; add a `slack` section to the operator's file, or use --dry-run")
     with Session(config) as session:
         reports = for_each(session, list_open, Shard(only=repo))
-        errors = errors_in(reports)
-        if not dry_run:
-            errors += outbox.remind(reports, config, session.state, session.now)
+        undelivered = [] if dry_run else outbox.remind(reports, config, session.state, session.now)
     rows = [
-        (report.name, each.title, age(each, session.now), each.verdict, each.url)
+        TableRow((verdict_word(each), age(each.created or session.now, session.now), each.title), [each.url])
         for report in reports
-        for each in report.results
+        for each in sorted(report.results, key=lambda each: each.standing)
     ]
-    print_table(("REPOSITORY", "TITLE", "OPEN FOR", "VERDICT", "WHERE"), rows)
+    print_table(("VERDICT", "OPEN FOR", "TITLE"), rows)
     note(f"{len(rows)} open.")
-    finish(errors)
+    finish(reports, undelivered)

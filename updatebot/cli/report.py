@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import click
@@ -10,19 +10,18 @@ import click
 from updatebot.cli import options
 from updatebot.cli.ending import errors_in, finish
 from updatebot.cli.folder import opened
-from updatebot.cli.output import note, print_json, print_table, progress_bar, say
+from updatebot.cli.output import note, print_json, progress_bar, say
 from updatebot.cli.pins import nothing_found, print_problems
+from updatebot.cli.report_table import print_rows
 from updatebot.cli.selection import local_option, repo_option, selected_config
 from updatebot.model.packages import PinType
-from updatebot.model.results import Row
+from updatebot.report.fleet import Fleet
 from updatebot.report.page import page
 from updatebot.report.rows import rows_of
 from updatebot.run.fleet import Shard, for_each
 from updatebot.run.session import Session
 from updatebot.run.survey import survey, survey_folder
 from updatebot.stored.printed import report_csv, report_json
-
-_HEADER = ("CHART", "REPOSITORY", "ENVIRONMENT", "VERSION", "NEWEST", "LAG", "STATUS", "PULL REQUEST")
 
 
 @click.command(
@@ -31,6 +30,7 @@ _HEADER = ("CHART", "REPOSITORY", "ENVIRONMENT", "VERSION", "NEWEST", "LAG", "ST
 @click.argument("path", type=options.FOLDER, required=False)
 @repo_option
 @local_option
+@options.all_option
 @options.chart_option
 @options.type_option
 @options.format_option("table", "json", "csv", "html")
@@ -39,6 +39,7 @@ def report(
     path: Path | None,
     repo: str | None,
     local: Path | None,
+    in_full: bool,
     charts: tuple[str, ...],
     types: tuple[PinType, ...],
     output: str,
@@ -57,25 +58,19 @@ def report(
             selected_config(config_path, repo, local), config_path=config_path or options.DEFAULT_CONFIG, types=types
         )
         with progress_bar("Repositories") as progress, session:
-            reports = for_each(session, survey, Shard(only=repo), progress)
+            reports = for_each(session, partial(survey, for_the_page=output == "html"), Shard(only=repo), progress)
     is_wanted = options.chart_filter(charts)
     rows = [row for row in rows_of(reports) if is_wanted(row.chart)]
-    errors = errors_in(reports)
     if output == "json":
-        print_json(report_json(rows, errors))
+        print_json(report_json(rows, errors_in(reports)))
     elif output == "csv":
         say(report_csv(rows).removesuffix("\n"))
     elif output == "html":
-        say(page(rows, errors, session.now))
-    elif rows or errors:
-        print_table(_HEADER, map(_cells, rows))
-    else:
+        say(page(Fleet.of(reports, session.now, is_wanted=is_wanted)))
+    elif rows:
+        print_rows(rows, in_full=in_full or bool(charts))
+    elif not errors_in(reports):
         note(nothing_found(charts))
     for each in reports:
         print_problems(each.problems, each.name)
-    finish(errors)
-
-
-def _cells(row: Row) -> Sequence[object]:
-    lag = f"{row.behind} ({row.lag})" if row.lag else None
-    return row.chart, row.repository, row.environment, row.version, row.newest, lag, row.status, row.pull_request
+    finish(reports)

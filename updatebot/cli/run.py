@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import re
 import threading
-from collections import Counter
-from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -13,12 +11,12 @@ import click
 
 from updatebot.cli import options
 from updatebot.cli.ending import errors_in, finish, stop_on_signals
-from updatebot.cli.output import note, print_json, print_table, progress_bar
-from updatebot.cli.pins import print_problems, print_warnings
+from updatebot.cli.output import print_json, progress_bar
+from updatebot.cli.pins import print_warnings
+from updatebot.cli.run_table import print_results, print_totals
 from updatebot.cli.selection import local_option, repo_option, selected_config
 from updatebot.config.operator import Config
 from updatebot.model.packages import PinType
-from updatebot.model.results import RepositoryReport
 from updatebot.notify import outbox
 from updatebot.run.fleet import Shard, for_each
 from updatebot.run.one_request import review_one
@@ -46,6 +44,7 @@ def _shard(_: click.Context, __: click.Parameter, text: str) -> Shard:
     "--shard", default="0/1", metavar="I/N", callback=_shard, help="Take part I of N of the repositories; N/N is 0/N."
 )
 @click.option("--pull", type=click.IntRange(min=1), metavar="N", help="Only review pull request N, as in its CI job.")
+@options.all_option
 @options.type_option
 @options.format_option("table", "json")
 @options.strict_option
@@ -56,6 +55,7 @@ def run(
     dry_run: bool,
     shard: Shard,
     pull: int | None,
+    in_full: bool,
     types: tuple[PinType, ...],
     output: str,
     strict: bool,
@@ -72,52 +72,22 @@ def run(
     )
     with progress_bar("Repositories") as progress, session:
         reports = for_each(session, work, shard._replace(only=repo), progress)
-        errors = errors_in(reports)
-        if not dry_run and not pull:  # One pull request says nothing of what fails or works again.
-            errors += outbox.announce(reports, config, session.state)
+        is_told = not dry_run and not pull  # One pull request says nothing of what fails or works again.
+        undelivered = outbox.announce(reports, config, session.state) if is_told else []
+    errors = [*errors_in(reports), *undelivered]
     warnings = [f"{report.name}: {warning}" for report in reports for warning in report.warnings]
     repositories = [report for report in reports if report.is_repository]
     if output == "json":
         print_json(run_json(repositories, errors, warnings, dry_run=dry_run))
     else:
-        _print_results(repositories)
+        print_results(repositories, in_full=in_full or bool(pull))
         if not pull:
-            _print_totals(repositories, errors, dry_run=dry_run)
+            print_totals(repositories, errors, dry_run=dry_run, in_full=in_full)
     print_warnings(warnings)
     has_problems = any(report.problems for report in reports)
-    finish(errors, failed=session.stopping.is_set() or (strict and has_problems))
+    finish(reports, undelivered, failed=session.stopping.is_set() or (strict and has_problems))
 
 
 def _is_one_repository(config: Config) -> bool:
     names = {(each.forge, each.name) for each in config.repositories}
     return len(names) == 1 and not any(each.is_search for each in config.repositories)
-
-
-def _print_results(reports: Sequence[RepositoryReport]) -> None:
-    rows = [
-        (
-            report.name if len(reports) > 1 else "",
-            each.done,
-            each.title,
-            each.verdict,
-            each.url or each.branch,
-            each.reason,
-        )
-        for report in reports
-        for each in (*report.results, *report.reviews)
-    ]
-    print_table(("REPOSITORY", "ACTION", "TITLE", "VERDICT", "WHERE", "REASON"), rows)
-    for report in reports:
-        print_problems(report.problems, report.name)
-        for pin in report.pins:
-            if pin.status == "held":
-                note(f"held: {report.name}: {pin.file}: {pin.chart}: {pin.reason}")
-
-
-def _print_totals(reports: Sequence[RepositoryReport], errors: Sequence[str], *, dry_run: bool) -> None:
-    actions = Counter(result.done for report in reports for result in report.results)
-    done = ", ".join(f"{count} {action}" for action, count in actions.items())
-    pins = sum(len(report.pins) for report in reports)
-    if pins or done or not errors:
-        totals = f"{done or 'no pull request'}; {pins} pins."
-        note(f"Dry run: {totals}" if dry_run else totals)

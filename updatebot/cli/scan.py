@@ -9,7 +9,8 @@ import click
 from updatebot.cli import options
 from updatebot.cli.exit_codes import exit_with, has_failed
 from updatebot.cli.explain import CHAINS
-from updatebot.cli.pins import print_outcomes, print_types_that_are_off
+from updatebot.cli.pin_tables import print_found
+from updatebot.cli.pins import print_as_json, print_ending, print_explained, print_types_that_are_off
 from updatebot.model.moves import Outcome
 from updatebot.model.packages import PinType
 from updatebot.scan.checkout import Checkout
@@ -25,6 +26,7 @@ Examples:
 @options.path_argument
 @click.option("--explain", is_flag=True, help="Show the chain from each release to its version text.")
 @click.option("--values", is_flag=True, help="Show the values that each release gets, with secrets masked.")
+@options.all_option
 @options.chart_option
 @options.type_option
 @options.format_option("table", "json")
@@ -34,6 +36,7 @@ def scan(
     path: Path,
     explain: bool,
     values: bool,
+    in_full: bool,
     charts: tuple[str, ...],
     types: tuple[PinType, ...],
     output: str,
@@ -50,7 +53,15 @@ def scan(
         from updatebot.cli.values import VALUES
 
         explanation = explanation.followed_by(VALUES) if explanation else VALUES
-    print_outcomes(outcomes, checkout, output, charts, explanation)
-    if output == "table" and not (types or charts or explanation):
-        print_types_that_are_off(checkout)
+    if output == "json":
+        print_as_json(outcomes, checkout, explanation)
+    else:
+        in_full = in_full or bool(explanation or charts)
+        if explanation:
+            print_explained(outcomes, explanation)
+        else:
+            print_found(outcomes, in_full=in_full)
+        if not (types or charts or explanation):
+            print_types_that_are_off(checkout)
+        print_ending(outcomes, checkout, charts, in_full=in_full)
     exit_with(failed=has_failed(outcomes, problems, strict=strict))

@@ -12,7 +12,8 @@ from updatebot.cli import options
 from updatebot.cli.exit_codes import exit_with, has_failed
 from updatebot.cli.folder import opened
 from updatebot.cli.output import note, say
-from updatebot.cli.pins import nothing_found, print_outcomes, print_problems, print_warnings
+from updatebot.cli.pin_tables import troubles_in
+from updatebot.cli.pins import nothing_found, print_as_json, print_problems, print_warnings
 from updatebot.edit.text import diff
 from updatebot.edit.write import write
 from updatebot.helm.template import helm_path
@@ -20,6 +21,7 @@ from updatebot.model.moves import Outcome
 from updatebot.model.packages import PinType
 from updatebot.model.proposals import Edit
 from updatebot.model.repairs import Repairs
+from updatebot.model.troubles import outages
 from updatebot.run.check import check_pins
 from updatebot.run.update import repair_values, update_pins
 from updatebot.scan.checkout import Checkout
@@ -75,7 +77,7 @@ def update(
         write(path, edit)
     _note_repairs(repairs, asked=wants_repairs, dry_run=dry_run)
     if output == "json":
-        print_outcomes(outcomes, checkout, output)
+        print_as_json(outcomes, checkout)
     else:
         if dry_run:
             _print_patch(checkout, edit)
@@ -114,8 +116,10 @@ def _print_update(edit: Edit, outcomes: Sequence[Outcome], *, dry_run: bool) -> 
             move = outcome.moves[-1]
             resolved = f" ({move.old} → {move.new})" if move.text == pin.version else ""
             say(f"{subject} {pin.version} → {move.text}{resolved}")
-        elif outcome.status in ("held", "failed"):
-            note(f"{outcome.status}: {subject}: {outcome.reason}")
+        elif outcome.status == "held":
+            note(f"held: {subject}: {outcome.reason}")
+    for outage in outages(troubles_in(outcomes)):
+        note(f"failed: {outage}")
     moved = [outcome for outcome in outcomes if outcome.moves]
     verb = "Would update" if dry_run else "Updated"
     note(f"{verb} {len(moved)} of {len(outcomes)} pins, in {counted(len(edit.files), 'file')}.")

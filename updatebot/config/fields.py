@@ -31,6 +31,11 @@ _CRON_NICKNAMES = {
     "@yearly": "0 0 1 1 *",
     "@annually": "0 0 1 1 *",
 }
+_MAX_OF_A_UNIT = 9999
+_MAX_YEARS = 1000  # Dates end at the years 1 and 9999.
+_MAX_SIZE = 999_999
+_MAX_COUNT = 999_999_999_999
+_MAX_PORT = 65535
 _MAX_STARS = 10  # The time to match a path grows steeply with their number.
 _AFTER_SCHEME = r"://[\w.:\[\]-]+(/[^\s?#]*)?"
 
@@ -50,25 +55,42 @@ def _text_like(pattern: str, expected: str) -> PlainValidator:
     return PlainValidator(lambda value: _match(value, pattern, expected).string)
 
 
+def _number(digits: str, most: int, unit: str = "", what: str = "it") -> int:
+    if len(digits) > len(str(most)) or int(digits) > most:  # Python refuses to read thousands of digits.
+        remedy = ", so write less or use a larger unit" if unit not in ("", "w", "Gi") else ""
+        raise ValueError(f"{what} is too large; the most is {most}{unit}{remedy}")
+    return int(digits)
+
+
 def _duration(value: Any) -> timedelta:
     if isinstance(value, timedelta):
         return value
-    _match(value, r"0|(\d{1,4}[smhdw])+", "a duration such as 90m, 12h, 3d or 2w")
-    return timedelta(seconds=sum(int(number) * _SECONDS_IN[unit] for number, unit in re.findall(r"(\d+)(\D)", value)))
+    _match(value, r"0|(\d++[smhdw])+", "a duration such as 90m, 12h, 3d or 2w")
+    parts = re.findall(r"(\d+)(\D)", value)
+    seconds = sum(_number(number, _MAX_OF_A_UNIT, unit) * _SECONDS_IN[unit] for number, unit in parts)
+    if seconds > _MAX_YEARS * 365 * _SECONDS_IN["d"]:
+        raise ValueError(f"it is too large; the most is {_MAX_YEARS} years")
+    return timedelta(seconds=seconds)
 
 
 def _size(value: Any) -> int:
     if isinstance(value, int):
         return value
-    size = _match(value, r"(?P<number>\d{1,6})(?P<unit>[KMG]i)", "a size such as 500Mi or 2Gi")
-    return int(size["number"]) * _BYTES_IN[size["unit"]]
+    size = _match(value, r"(?P<number>\d+)(?P<unit>[KMG]i)", "a size such as 500Mi or 2Gi")
+    return _number(size["number"], _MAX_SIZE, size["unit"]) * _BYTES_IN[size["unit"]]
 
 
 def _count(value: Any) -> int:
     if isinstance(value, int):
         return value
-    _match(value, r"\d{1,12}", "a whole number")
-    return int(value)
+    _match(value, r"\d+", "a whole number")
+    return _number(value, _MAX_COUNT)
+
+
+def _listen_address(value: Any) -> str:
+    address = _match(value, r"[\w.:\[\]-]*:(?P<port>\d+)", "an address such as 127.0.0.1:8080")
+    _number(address["port"], _MAX_PORT, what="the port")
+    return address.string
 
 
 def _format_version(value: Any) -> int:
@@ -208,4 +230,4 @@ HttpUrl = Annotated[str, _text_like(f"https?{_AFTER_SCHEME}", "an http(s) URL wi
 RegistryUrl = Annotated[
     str, _text_like(f"(https?|oci){_AFTER_SCHEME}", "an http(s):// or oci:// URL without a password"), _STRING
 ]
-ListenAddress = Annotated[str, _text_like(r"[\w.:\[\]-]*:\d{1,5}", "an address such as 127.0.0.1:8080"), _STRING]
+ListenAddress = Annotated[str, PlainValidator(_listen_address), _STRING]

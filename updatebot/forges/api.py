@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import logging
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
@@ -10,6 +11,7 @@ from urllib.parse import urlsplit
 
 from updatebot.forges.errors import ForgeError, unless_refused
 from updatebot.forges.rate_limits import RateLimitBudget, wait_for
+from updatebot.forges.refusals import refusal
 from updatebot.net import guard
 from updatebot.net.auth import ScopedHeaders
 from updatebot.net.http import Http, Response
@@ -17,8 +19,10 @@ from updatebot.support.errors import FetchError, UpdatebotError
 from updatebot.support.shared import Shared
 from updatebot.support.untrusted import one_line
 
+log = logging.getLogger(__name__)
+
 _MAX_PAGES = 2000
-_HINTS = {401: "; check the token", 403: "; check the token's rights", 404: "; check the name and the token's rights"}
+_MAX_LOGGED = 4000
 
 
 class Answer(NamedTuple):
@@ -106,10 +110,9 @@ class AccountApi(Api):
             self._budget.wait(seconds)
             answer = self._send(method, path, body)
         if answer.status >= 300:
-            detail = "" if "<html" in answer.body.lower() else one_line(answer.body)[:300]
-            message = f"the forge answered {answer.status} to {method} {_without_query(path)}: {detail}"
-            hint = _HINTS.get(answer.status, "")
-            raise ForgeError(message.rstrip(": ") + hint, status=answer.status, said=_said(answer.body))
+            route, raw = _without_query(path), one_line(answer.body)[:_MAX_LOGGED]
+            log.debug("The forge answered %d to %s %s: %s", answer.status, method, route, raw)
+            raise refusal(method, route, answer.status, answer.body)
         return answer
 
     def _error(self, message: str) -> UpdatebotError:
@@ -152,12 +155,12 @@ class ReadingApi(Api):
         response.ok()
         return answer
 
-    def _get_anonymously(self, url: str, refusal: int) -> Answer:
+    def _get_anonymously(self, url: str, refused_with: int) -> Answer:
         """An owner's policy, such as an IP allow list, refuses a token even what everyone may see."""
         try:
             return self._get(url, "")
         except FetchError as error:
-            message = f"{error}, and {refusal} to our token; check that token"
+            message = f"{error}, and {refused_with} to our token; check that token"
             raise FetchError(message, status=error.status, transient=error.transient) from None
 
     def _error(self, message: str) -> UpdatebotError:
@@ -192,10 +195,3 @@ def _page_after(path: str, link: str) -> str:
 def _without_query(path: str) -> str:
     before, _, _ = path.partition("?")
     return before
-
-
-def _said(body: str) -> str:
-    try:
-        return one_line(str(json.loads(body)["message"]))[:300]
-    except (ValueError, KeyError, TypeError):
-        return ""

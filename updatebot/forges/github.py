@@ -178,7 +178,7 @@ class GitHubRepository(hub.HubRepository):
         try:
             return self._pull_request(self._api.call("POST", f"{self._path}/pulls", fields))
         except ForgeError as error:
-            if error.status == 422 and "already exists" in str(error):
+            if error.status == 422 and "already exists" in error.said:
                 return None
             raise
 

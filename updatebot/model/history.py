@@ -13,9 +13,12 @@ from updatebot.model.holds import Hold
 from updatebot.model.moves import Move
 from updatebot.model.packages import Package, PinType
 from updatebot.model.pins import Pin
+from updatebot.support.wording import listed, with_short_digest
 from updatebot.versioning.version import Version, have_order
 
 Fate = Literal["open", "declined", "merged"]
+
+_MAX_NAMED = 3
 
 
 class Offer(NamedTuple):
@@ -38,6 +41,18 @@ class Offer(NamedTuple):
     def is_ahead_of(self, version: Version, offered: Version) -> bool:
         """`offered` is its `new`. Of two commit hashes, it is ahead only of the one that it was to replace."""
         return version < offered if have_order(version, offered) else version.text == self.old
+
+
+def step_of(offers: Iterable[Offer]) -> str:
+    """The old and the new versions, such as `1.0.0, 1.1.0 → 1.2.0`. Each has its chart if they go different ways."""
+    olds: dict[tuple[str, str], set[str]] = defaultdict(set)
+    for offer in offers:
+        chart = offer.packages[0].rpartition("/")[2] if offer.packages else ""
+        olds[chart, with_short_digest(offer.new)].add(offer.old)
+    steps = {key: f"{listed(sorted(old), _MAX_NAMED)} → {key[1]}" for key, old in sorted(olds.items())}
+    if len(set(steps.values())) == 1:
+        return next(iter(steps.values()))
+    return listed([f"{chart} {step}" for (chart, _), step in steps.items()], _MAX_NAMED)
 
 
 class PastOffer(NamedTuple):
@@ -114,6 +129,7 @@ class OpenOffers:
     fixed_versions: Mapping[tuple[str, str], str] = field(default_factory=dict)
     # Those that an earlier release made, each with its pins' keys and their new versions.
     inherited: Mapping[str, Set[tuple[str, str]]] = field(default_factory=dict)
+    titles: Mapping[str, str] = field(default_factory=dict)
 
     def has(self, branch: str, pin: Pin) -> bool:
         return pin.key in self.pins_by_branch.get(branch, ())

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Literal, NamedTuple
 
@@ -70,6 +70,12 @@ def parent_versions(moves: Iterable[Move]) -> dict[Parent, str]:
     return {parent: versioning.raised(parent.version, level) for level, parent, versioning in bumps if parent.version}
 
 
+def status_of(moves: Sequence[Move], holds: Sequence[Hold]) -> Status:
+    if moves:
+        return "outdated"
+    return "held" if holds else "current"
+
+
 class Pause(NamedTuple):
     """An open pull request that stays as it is, because a version waits for a window or an approval."""
 
@@ -88,7 +94,8 @@ class Outcome:
     holds: tuple[Hold, ...] = ()  # On the newest version for each of its pull requests.
     newest: Version | None = None
     current_version: Version | None = None
-    behind: int = 0  # How many versions are newer.
+    behind: int = 0  # How many versions are newer,
+    behind_after: tuple[int, ...] = ()  # and how many still are after each of `moves`.
     held: tuple[Held, ...] = ()  # The versions that were passed over, newest first.
     awaits: tuple[Move, ...] = ()  # Moves that lack only an approval or, once approved, an open window.
     paused: tuple[Pause, ...] = ()
@@ -96,6 +103,22 @@ class Outcome:
     @classmethod
     def as_scanned(cls, pin: Pin) -> Outcome:
         return cls(pin, "skipped" if pin.skip else "found")
+
+    def after(self, move: Move) -> Outcome:
+        """As a report shows it once that one of its moves is merged."""
+        index = self.moves.index(move)
+        moves, behind = self.moves[index + 1 :], self.behind_after[index]
+        holds = self.holds if behind else ()
+        return Outcome(
+            replace(self.pin, version=move.text),
+            status_of(moves, holds),
+            moves=moves,
+            holds=holds,
+            newest=self.newest,
+            current_version=move.new,
+            behind=behind,
+            behind_after=self.behind_after[index + 1 :],
+        )
 
     @property
     def target(self) -> str | None:

@@ -21,6 +21,7 @@ class Obstacle(NamedTuple):
     reason: str
     remedy: str
     requests: tuple[Link, ...] = ()
+    from_the_forge: bool = False  # A check, a reviewer or a protection, which a person would meet as well.
 
     def __str__(self) -> str:
         titles = ", ".join(f"“{each.title}”" for each in self.requests)

@@ -2,20 +2,39 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
+from enum import IntEnum, auto
 from typing import Any, Literal, NamedTuple
 
 from updatebot.model.advice import Advice
 from updatebot.model.moves import Status
+from updatebot.model.packages import Failure
 from updatebot.model.places import Problem
 from updatebot.model.proposals import Obstacle
-from updatebot.model.reviews import Verdict
+from updatebot.model.reviews import NO_GIST, VERDICTS, Gist, Verdict
+from updatebot.model.troubles import Trouble, outages
+from updatebot.versioning.version import UpdateLevel
+
+WHOLE_REPOSITORY = "the repository"
 
 Done = Literal[
     "opened", "updated", "described", "reviewed", "closed", "merged", "unchanged", "left", "waiting", "failed"
 ]
+
+
+class Standing(IntEnum):
+    """How near an open pull request is to a merge. Lists of them are in this order."""
+
+    READY = auto()
+    PARTLY_CHECKED = auto()
+    NEEDS_A_LOOK = auto()
+    BLOCKED = auto()
+    BREAKS = auto()
+
+    def __str__(self) -> str:
+        return self.name.lower().replace("_", " ")
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,9 +51,35 @@ class Result:
     channel: str = ""
     pins: tuple[str, ...] = ()  # By key.
     approvals: tuple[str, ...] = ()
+    waiting_id: str = ""
     created: datetime | None = None
     new_verdict: bool = False  # A new review of the same edits came out differently.
     obstacles: tuple[Obstacle, ...] = ()  # A rule asks for automerge, and these are in the way.
+    blockers: tuple[str, ...] = ()  # Why a person should not merge it now either, apart from its review.
+    complete: bool = True
+    gist: Gist = NO_GIST
+    step: str = ""  # Its old and new versions.
+    level: UpdateLevel | None = None
+
+    @property
+    def standing(self) -> Standing:
+        if self.verdict == "breaks":
+            return Standing.BREAKS
+        if self.blockers:
+            return Standing.BLOCKED
+        if self.verdict != "clear":
+            return Standing.NEEDS_A_LOOK
+        return Standing.READY if self.complete else Standing.PARTLY_CHECKED
+
+    @property
+    def review_in_short(self) -> str:
+        """The verdict with the first finding or, if it has none, with what was not checked."""
+        words = VERDICTS[self.verdict]
+        if self.gist.finding:
+            return f"{words}: {self.gist.finding}"
+        if self.verdict != "clear" or self.complete:
+            return words
+        return f"{words}, but not checked: {self.gist.unchecked or 'see its description'}"
 
     @property
     def is_open(self) -> bool:
@@ -74,18 +119,28 @@ class RepositoryReport:
 
     @property
     def failures(self) -> dict[str, str]:
-        """What failed and why. The state stores the keys, so rewording one would tell Slack of its failure again."""
-        failures = {"the repository": self.error} if self.error else {}
+        """Why each subject failed."""
+        return {each.subject: each.reason for each in self.troubles}
+
+    @property
+    def troubles(self) -> list[Trouble]:
+        found = [Trouble(self.name, WHOLE_REPOSITORY, "", self.error)] if self.error else []
         for pin in self.pins:
-            if pin.has_failed:
-                failures[", ".join(pin.addresses) or pin.file] = pin.reason
+            if pin.failure:
+                subject = ", ".join(pin.addresses) or pin.file
+                found.append(Trouble(self.name, subject, pin.chart, pin.reason, pin.failure.transient))
         for result in self.results:
             if result.done == "failed":
-                failures[result.branch] = result.reason
+                found.append(Trouble(self.name, result.branch, f"“{result.title}”", result.reason))
         for result in self.reviews:
             if result.done == "failed":
-                failures[f"the review of pull request {result.number}"] = f"{result.url}: {result.reason}"
-        return failures
+                subject = f"the review of pull request {result.number}"
+                found.append(Trouble(self.name, subject, subject, f"{result.url}: {result.reason}"))
+        return found
+
+
+def errors_by_cause(reports: Iterable[RepositoryReport]) -> list[str]:
+    return [str(outage) for outage in outages(trouble for report in reports for trouble in report.troubles)]
 
 
 class Row(NamedTuple):
@@ -117,7 +172,7 @@ class PinSummary(NamedTuple):
     addresses: tuple[str, ...]
     status: Status
     reason: str
-    has_failed: bool
+    failure: Failure | None
     rows: tuple[Row, ...]  # Without their pull request.
 
 

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from updatebot.model.proposals import Edit
+from updatebot.support.untrusted import one_line
+from updatebot.support.wording import shortened
 
 # What a review can lack for the time being. Markers store these words.
 LACKS_HELM = "helm"
@@ -13,6 +16,8 @@ LACKS_RENDER = "render"
 LACKS_OLD_CHART = "old chart"
 LACKS_NEW_CHART = "new chart"
 LACKS_FILES = "files"  # Those on a person's branch that cannot be read.
+
+GIST_BYTES = 240
 
 NOT_RENDERED = "Only Helm releases are rendered. Changes outside them, such as to plain manifests, are not."
 
@@ -31,6 +36,27 @@ class Reported(NamedTuple):
     environments: tuple[str, ...] = ()
 
 
+class Gist(NamedTuple):
+    """What a list of pull requests says of a review, in plain words."""
+
+    finding: str = ""  # The gravest.
+    unchecked: str = ""  # The first thing that was not checked.
+
+    @classmethod
+    def of(cls, findings: Sequence[Reported]) -> Gist:
+        def first(*severities: str) -> str:
+            messages = [each.message for severity in severities for each in findings if each.severity == severity]
+            if not messages:
+                return ""
+            text = shortened(one_line(messages[0]), GIST_BYTES)
+            return f"{text} (and {len(messages) - 1} more)" if messages[1:] else text
+
+        return cls(first("breaks", "look"), first("unchecked"))
+
+
+NO_GIST = Gist()
+
+
 class Description(NamedTuple):
     """A review as Markdown."""
 
@@ -40,6 +66,7 @@ class Description(NamedTuple):
     lacks: tuple[str, ...] = ()  # The parts that a failed download or render left out.
     retry: bool = False  # It met an outage or a time limit, so the next run should review again.
     findings: tuple[Reported, ...] = ()
+    gist: Gist = NO_GIST
 
 
 MARKS: dict[Verdict | None, str] = {"breaks": "🔴", "look": "🟡", "clear": "🟢", None: "⚪"}

@@ -38,6 +38,8 @@ class Response(NamedTuple):
     def ok(self) -> Response:
         if not 200 <= self.status < 300:
             hint = "; check the credentials for it" if self.status in (401, 403) else ""
+            if self.status in TRANSIENT_STATUSES:
+                hint = "; it is down or busy, so try again later"
             message = f"{guard.shown(self.url)} answered {self.status}{hint}"
             raise FetchError(message, status=self.status, transient=self.status in TRANSIENT_STATUSES)
         return self

@@ -1,36 +1,42 @@
-"""Digests and reminders as Block Kit, split to stay within Slack's limits."""
+"""What digests and reminders say. What can be merged now comes first, and what has failed comes last."""
 
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence, Set
-from datetime import datetime, timedelta
-from typing import Any, NamedTuple
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Set
+from dataclasses import replace
+from datetime import datetime
+from enum import IntEnum, auto
+from typing import NamedTuple
 
-from updatebot.model.results import RepositoryReport, Result
-from updatebot.model.reviews import MARKS, VERDICTS
-from updatebot.support.untrusted import one_line
-from updatebot.support.wording import counted
+from updatebot.model.results import WHOLE_REPOSITORY, RepositoryReport, Result, Standing
+from updatebot.model.reviews import MARKS
+from updatebot.model.troubles import Trouble, outages
+from updatebot.notify.blocks import SlackMessage, escape, split
+from updatebot.support.wording import age, counted, listed
 
 _DEFAULT_CHANNEL = ""
-_HEADER_CHARS = 150
-_SECTION_CHARS = 2900
-_HEADING_CHARS = 490
-_LINE_CHARS = 2400  # A heading and a line always fit in a section.
-_OUTSIDE_TEXT_CHARS = 400
-_MESSAGE_CHARS = 10_000  # Slack has been seen to refuse blocks near 13,000.
-_MESSAGE_BLOCKS = 45
+_NAMED = 3
 
 
-class SlackMessage(NamedTuple):
+class _Part(IntEnum):
+    READY = auto()
+    OTHER = auto()
+    FAILURES = auto()
+
+
+class _Line(NamedTuple):
     channel: str
-    payload: dict[str, Any]
+    part: _Part
+    repository: str  # Empty for failures, of which one may be in many.
+    counted_as: str  # Its word in the title, if it counts.
+    text: str
 
-
-class _News(NamedTuple):
-    channel: str  # The one that its policy asks for.
-    counted_as: str  # Its word in the title.
-    line: str
+    @property
+    def heading(self) -> str:
+        if self.part is _Part.FAILURES:
+            return "*Failures*"
+        return f"*{escape(self.repository)}*" + (" · ready to merge" if self.part is _Part.READY else "")
 
 
 def digest(
@@ -43,63 +49,97 @@ def digest(
     """By repository, `results` has what is to be told, `known` the failures announced so far, and `failing`
     those that hold now.
     """
-    lines = _lines_by_channel_and_repository()
-    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    lines = [line for report in reports for line in _news(report, results[report.name], channels)]
+    troubles: dict[str, list[Trouble]] = defaultdict(list)
+    recovered: dict[str, list[tuple[str, str]]] = defaultdict(list)
     for report in reports:
-        for news in _news(report, results[report.name], known[report.name], failing[report.name]):
-            channel = _route(news.channel, report, channels)
-            lines[channel][report.name].append(news.line)
-            counts[channel][news.counted_as] += 1
-        waiting = sum(result.done == "waiting" for result in report.results)
-        own_lines = lines[_route(_DEFAULT_CHANNEL, report, channels)].get(report.name)
-        if waiting and own_lines:
-            own_lines.append(f"_{waiting} more wait for room._")
+        channel = _route(_DEFAULT_CHANNEL, report, channels)
+        troubles[channel] += (each for each in report.troubles if each.subject not in known[report.name])
+        recovered[channel] += ((report.name, each) for each in sorted(known[report.name] - failing[report.name]))
+    for channel in troubles:
+        for outage in outages(troubles[channel]):
+            where = f"{outage.names} in {outage.repositories}" if outage.names else outage.repositories
+            text = f"❌ Failing: {escape(where)}: {escape(outage.reason)}"
+            lines.append(_Line(channel, _Part.FAILURES, "", "failing", text))
+        for what in _recoveries(recovered[channel]):
+            lines.append(_Line(channel, _Part.FAILURES, "", "recovered", f"✅ Works again: {escape(what)}"))
     messages = []
-    for channel, count in counts.items():
-        summary = ", ".join(f"{number} {word}" for word, number in count.items())
-        messages += _split(channel, f"Chart updates: {summary}", lines[channel])
+    for channel, own in _by_channel(lines).items():
+        counts = Counter(line.counted_as for line in own if line.counted_as)
+        summary = ", ".join(f"{number} {word}" for word, number in counts.items())
+        messages += split(channel, f"Chart updates: {summary}", _by_heading(own))
     return messages
 
 
-def _news(report: RepositoryReport, results: Sequence[Result], known: Set[str], failing: Set[str]) -> Iterator[_News]:
-    for result in results:
-        if result.done in ("opened", "updated") or result.new_verdict:
-            verb = "opened" if result.done == "opened" else "updated"
-            line = f"{MARKS[result.verdict]} {verb.title()} {_link(result)} · {VERDICTS[result.verdict]}"
-            yield _News(result.channel, verb, line)
-        elif result.done in ("closed", "merged"):
-            why = f": {_escape(result.reason)}" if result.reason else ""
-            yield _News(result.channel, result.done, f"☑️ {result.done.title()} {_link(result)}{why}")
-    for subject, reason in report.failures.items():
-        if subject not in known:
-            yield _News(_DEFAULT_CHANNEL, "failing", f"❌ Failing: {_escape(subject)}: {_escape(reason)}")
-    for subject in sorted(known - failing):
-        yield _News(_DEFAULT_CHANNEL, "recovered", f"✅ Works again: {_escape(subject)}")
+def _news(report: RepositoryReport, results: Sequence[Result], channels: Collection[str]) -> list[_Line]:
+    blockers = {each.number: each.blockers for each in report.results}  # They are known only once the run is done.
+    told = [replace(each, blockers=blockers.get(each.number, ())) for each in results if each.is_news]
+    ended = [each for each in told if each.done in ("closed", "merged")]
+    lines = []
+    for result in sorted((each for each in told if each not in ended), key=lambda each: each.standing):
+        verb = "opened" if result.done == "opened" else "updated"
+        text = f"{MARKS[result.verdict]} {verb.title()} {_link(result)} · {_state(result)}"
+        is_over = any(each.number == result.number for each in ended)  # Slack was down when it was opened.
+        part = _Part.OTHER if is_over else _part(result)
+        lines.append(_Line(_route(result.channel, report, channels), part, report.name, verb, text))
+    for result in ended:
+        why = f": {escape(result.reason)}" if result.reason else ""
+        text = f"☑️ {result.done.title()} {_link(result)}{why}"
+        lines.append(_Line(_route(result.channel, report, channels), _Part.OTHER, report.name, result.done, text))
+    own_channel = _route(_DEFAULT_CHANNEL, report, channels)
+    waiting = sum(result.done == "waiting" for result in report.results)
+    if waiting and (own := [line for line in lines if line.channel == own_channel]):
+        last_part = max(line.part for line in own)
+        lines.append(_Line(own_channel, last_part, report.name, "", f"_{waiting} more wait for room._"))
+    return lines
+
+
+def _recoveries(subjects: Sequence[tuple[str, str]]) -> Iterator[str]:
+    """One for each registry, one for the whole repositories, and one for the rest. Each subject has its repository."""
+    alike: dict[str, list[tuple[str, str]]] = defaultdict(list)
+    for repository, subject in subjects:
+        host = subject.partition("://")[2].partition("/")[0]
+        alike[subject if subject == WHOLE_REPOSITORY else host].append((repository, subject))
+    for kind, same in alike.items():
+        repositories = listed(list(dict.fromkeys(repository for repository, _ in same)), _NAMED)
+        names = list(dict.fromkeys(subject for _, subject in same))
+        if kind == WHOLE_REPOSITORY:
+            yield repositories
+        elif kind and len(names) > 1:
+            yield f"{kind} ({counted(len(names), 'package')}) in {repositories}"
+        else:
+            yield f"{listed(names, _NAMED)} in {repositories}"
 
 
 def reminder(reports: Sequence[RepositoryReport], now: datetime, channels: Collection[str]) -> list[SlackMessage]:
-    lines = _lines_by_channel_and_repository()
+    lines = []
     for report in reports:
-        for result in sorted(report.results, key=lambda result: result.created or now):
-            line = f"{MARKS[result.verdict]} {_link(result)} · open for {age(result, now)} · {VERDICTS[result.verdict]}"
-            lines[_route(result.channel, report, channels)][report.name].append(line)
+        for result in sorted(report.results, key=lambda result: (result.standing, result.created or now)):
+            open_for = age(result.created or now, now)
+            text = f"{MARKS[result.verdict]} {_link(result)} · open for {open_for} · {_state(result)}"
+            lines.append(_Line(_route(result.channel, report, channels), _part(result), report.name, "", text))
     messages = []
-    for channel, by_repository in lines.items():
-        total = sum(len(listed) for listed in by_repository.values())
-        messages += _split(channel, f"Chart updates waiting for review: {total}", by_repository)
+    for channel, own in _by_channel(lines).items():
+        messages += split(channel, f"Chart updates waiting for review: {len(own)}", _by_heading(own))
     return messages
 
 
-def _lines_by_channel_and_repository() -> dict[str, dict[str, list[str]]]:
-    return defaultdict(lambda: defaultdict(list))
+def _part(result: Result) -> _Part:
+    return _Part.READY if result.standing is Standing.READY else _Part.OTHER
 
 
-def age(result: Result, now: datetime) -> str:
-    open_for = now - (result.created or now)
-    if open_for >= timedelta(days=1):
-        return counted(open_for.days, "day")
-    hours = open_for // timedelta(hours=1)
-    return counted(hours, "hour") if hours > 0 else "under an hour"
+def _by_channel(lines: Iterable[_Line]) -> dict[str, list[_Line]]:
+    by_channel = defaultdict(list)
+    for line in lines:
+        by_channel[line.channel].append(line)
+    return by_channel
+
+
+def _by_heading(lines: Iterable[_Line]) -> dict[str, list[str]]:
+    by_heading = defaultdict(list)
+    for line in sorted(lines, key=lambda line: line.part):
+        by_heading[line.heading].append(line.text)
+    return by_heading
 
 
 def _route(wanted: str, report: RepositoryReport, channels: Collection[str]) -> str:
@@ -107,49 +147,14 @@ def _route(wanted: str, report: RepositoryReport, channels: Collection[str]) -> 
     return next((name for name in (wanted, report.channel) if name in channels), _DEFAULT_CHANNEL)
 
 
-def _escape(text: str) -> str:
-    return one_line(text)[:_OUTSIDE_TEXT_CHARS].replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-
-
 def _link(result: Result) -> str:
+    """With its old and new versions."""
+    step = f" · {escape(result.step)}" if result.step else ""
     if result.url.startswith("http"):
-        return f"<{_escape(result.url).replace('|', '%7C')}|{_escape(result.title)}>"
-    return f"{_escape(result.title)} (`{_escape(result.branch)}`)"
+        return f"<{escape(result.url).replace('|', '%7C')}|{escape(result.title)}>{step}"
+    return f"{escape(result.title)} (`{escape(result.branch)}`){step}"
 
 
-def _split(channel: str, title: str, by_repository: Mapping[str, Sequence[str]]) -> list[SlackMessage]:
-    parts: list[list[str]] = [[]]
-    for repository, lines in by_repository.items():
-        for section in _sections(repository, lines):
-            if not _fits(section, parts[-1]):
-                parts.append([])
-            parts[-1].append(section)
-    messages = []
-    for number, part in enumerate(parts, start=1):
-        numbered = f"{title} ({number}/{len(parts)})" if len(parts) > 1 else title
-        messages.append(SlackMessage(channel, _payload(numbered, part)))
-    return messages
-
-
-def _sections(repository: str, lines: Sequence[str]) -> Iterator[str]:
-    heading = f"*{_escape(repository)}*"
-    section = heading
-    for line in lines:
-        shortened = line[:_LINE_CHARS]
-        if len(section) + len(shortened) >= _SECTION_CHARS:
-            yield section
-            section = heading[:_HEADING_CHARS]
-        section += f"\n{shortened}"
-    yield section
-
-
-def _fits(section: str, part: Sequence[str]) -> bool:
-    chars = sum(len(each) for each in part) + len(section)
-    return len(part) < _MESSAGE_BLOCKS and chars <= _MESSAGE_CHARS
-
-
-def _payload(title: str, sections: Sequence[str]) -> dict[str, Any]:
-    header = {"type": "header", "text": {"type": "plain_text", "text": title[:_HEADER_CHARS]}}
-    # `verbatim` keeps Slack from making a mention of a plain @here.
-    blocks = [{"type": "section", "text": {"type": "mrkdwn", "text": each, "verbatim": True}} for each in sections]
-    return {"text": title, "blocks": [header, *blocks]}
+def _state(result: Result) -> str:
+    blocked = f" · blocked: {escape(result.blockers[0])}" if result.blockers else ""
+    return escape(result.review_in_short) + blocked

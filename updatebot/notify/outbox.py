@@ -8,7 +8,8 @@ from datetime import datetime
 
 from updatebot.config.operator import Config
 from updatebot.model.results import RepositoryReport
-from updatebot.notify.messages import SlackMessage, digest, reminder
+from updatebot.notify.blocks import SlackMessage
+from updatebot.notify.messages import digest, reminder
 from updatebot.notify.slack import Refused, send
 from updatebot.stored.state import StateDatabase
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from updatebot.config.rules import Effective, Rules
 from updatebot.model.holds import WAITS, Held, Hold, HoldCode, HoldKind
-from updatebot.model.moves import Move, Outcome, Pause, Status
+from updatebot.model.moves import Move, Outcome, Pause, status_of
 from updatebot.model.packages import Details, Failure, Package
 from updatebot.plan.artifacts import Artifacts
 from updatebot.plan.builds import other_builds
@@ -58,12 +58,13 @@ class Chooser:
             holds = (Hold(HoldCode.UNDATED_BUILDS),)
         return Outcome(
             current.pin,
-            _status(moves, holds),
+            status_of(moves, holds),
             moves=moves,
             holds=holds,
             newest=self._newer[0] if self._newer else current.version,
             current_version=current.version,
             behind=len(self._newer),
+            behind_after=tuple(map(self._newer_than, moves)),
             held=tuple(held for choice in largest_first for held in choice.held),
             awaits=tuple(move for choice in largest_first for move in choice.awaits),
             paused=tuple(pause for choice in smallest_first for pause in self._paused(choice)),
@@ -96,13 +97,17 @@ class Chooser:
         holds = (hold,) if self._newer and not moves else ()
         return Outcome(
             self._current.pin,
-            _status(moves, holds),
+            status_of(moves, holds),
             moves=tuple(moves),
             holds=holds,
             newest=self._newer[0] if self._newer else self._current.version,
             current_version=self._current.version,
             behind=len(self._newer),
+            behind_after=tuple(map(self._newer_than, moves)),
         )
+
+    def _newer_than(self, move: Move) -> int:
+        return self._newer.index(move.new) if move.new in self._newer else len(self._newer)
 
     def _applying(self, level: UpdateLevel) -> list[Effective]:
         return self._rules.of_all(self._current.pin, level, self._current.version)
@@ -222,12 +227,6 @@ class Chooser:
                 yield Pause(past.number, own[0])
             elif windowed and not choice.move and past.offer.is_ahead_of(current.version, offered):
                 yield Pause(past.number, windowed[0])
-
-
-def _status(moves: Sequence[Move], holds: Sequence[Hold]) -> Status:
-    if moves:
-        return "outdated"
-    return "held" if holds else "current"
 
 
 def _kinds(holds: Iterable[Hold]) -> set[HoldKind]:

@@ -17,6 +17,7 @@ from updatebot.model.pins import Pin, Use
 from updatebot.model.proposals import Obstacle, Proposal
 from updatebot.plan.order import ordered
 from updatebot.plan.titles import commit_message_from, title_from, words_for
+from updatebot.plan.twins import told_apart
 from updatebot.stored.branch_names import branch_name
 from updatebot.versioning.version import UPDATE_LEVELS, exceeds
 
@@ -56,7 +57,7 @@ def propose(
         taken, deferred = _split(moves, open_offers.inherited.get(_branch(group, base), set()))
         proposals.append(replace(_proposal(group, taken, rules, base), deferred=deferred))
     proposals.sort(key=lambda each: (any(move.level == "major" for move in each.moves), each.branch))
-    return ordered(proposals)
+    return ordered(told_apart(proposals, open_offers.titles))
 
 
 def _split(moves: Sequence[Move], inherited: Set[tuple[str, str]]) -> tuple[tuple[Move, ...], tuple[Move, ...]]:

@@ -10,7 +10,7 @@ from updatebot.support.untrusted import inert, one_line, printable
 from updatebot.support.wording import listed
 from updatebot.versioning.version import UPDATE_LEVELS
 
-_MAX_TITLE = 240
+MAX_TITLE = 240
 _MAX_NAMED = 3
 _DIGEST_SHOWN = 7
 
@@ -49,7 +49,7 @@ def title_from(template: str, words: dict[str, str]) -> str:
     template = template or DEFAULT_TITLE
     if words["environment"] and "{environment}" not in template:
         template += " in {environment}"
-    return inert(one_line(template.format_map(words)))[:_MAX_TITLE]
+    return inert(one_line(template.format_map(words)))[:MAX_TITLE]
 
 
 def commit_message_from(template: str, words: dict[str, str]) -> str:
@@ -57,5 +57,5 @@ def commit_message_from(template: str, words: dict[str, str]) -> str:
     subject, newline, body = printable(template).strip().partition("\n")
     if subject and words["environment"] and "{environment}" not in template:
         subject += " in {environment}"
-    filled = {key: inert(one_line(word))[:_MAX_TITLE] for key, word in words.items()}
+    filled = {key: inert(one_line(word))[:MAX_TITLE] for key, word in words.items()}
     return (subject + newline + body).format_map(filled)

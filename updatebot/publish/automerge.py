@@ -69,7 +69,7 @@ def in_reviews(objectors: Sequence[str], earlier: Sequence[Link]) -> Iterator[Ob
     """`earlier` are the pull requests with an objection that we closed, and whose update this one has."""
     if objectors:
         reason = f"changes were requested by {listed(objectors, 5)}"
-        yield Obstacle(reason, "get their approval, or dismiss the request")
+        yield Obstacle(reason, "get their approval, or dismiss the request", from_the_forge=True)
     if earlier:
         yield Obstacle("someone objected to this update in", f"lift the objection there, or {_BY_HAND}", tuple(earlier))
 
@@ -95,7 +95,7 @@ def in_checks(checks: Sequence[CommitStatus], *, needs_checks: bool) -> Iterator
     if bad := [check for check in checks if check.state not in (*HARMLESS, UNREADABLE)]:
         names = sorted({f"{check.name}: {check.state}" if check.name else check.state for check in bad})
         remedies = sorted({_FOR_A_CHECK.get(check.state, "wait for them, or mend what fails") for check in bad})
-        yield Obstacle(f"its checks are not green ({listed(names, 5)})", "; ".join(remedies))
+        yield Obstacle(f"its checks are not green ({listed(names, 5)})", "; ".join(remedies), from_the_forge=True)
     elif needs_checks and not passed and any(check.state == UNREADABLE for check in checks):
         remedy = "let it read them or the workflow runs, or use an App"
         yield Obstacle("the token may not read its checks", remedy)
@@ -108,7 +108,7 @@ def overtaken(by: Sequence[Link]) -> Obstacle:
 
 
 def refused(reason: str) -> Obstacle:
-    return Obstacle(f"the forge does not allow it: {reason}", f"see to that, or {_BY_HAND}")
+    return Obstacle(f"the forge does not allow it: {reason}", f"see to that, or {_BY_HAND}", from_the_forge=True)
 
 
 def as_markdown(obstacle: Obstacle) -> str:

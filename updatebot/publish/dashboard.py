@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 from updatebot.forges.protocol import Issue, RepositoryClient
 from updatebot.model.holds import HoldKind
 from updatebot.model.moves import Move, Outcome, Status
 from updatebot.model.pins import Pin
-from updatebot.model.results import Done, RepositoryReport
+from updatebot.model.results import RepositoryReport, Result
+from updatebot.model.reviews import MARKS, VERDICTS
+from updatebot.model.troubles import outages
 from updatebot.publish import automerge
 from updatebot.publish.records import Record
 from updatebot.publish.situation import Situation
@@ -16,10 +19,12 @@ from updatebot.stored import marker
 from updatebot.stored.checkboxes import DASHBOARD_SIGNATURE, Checkbox, Command, ticked_in
 from updatebot.stored.hashes import approval_id
 from updatebot.support.markdown import code, escape, fit, link
+from updatebot.support.wording import listed
 
 TITLE = "Helm chart updates"
 
 _MARGIN_BYTES = 200
+_FILES_NAMED = 3
 
 
 class Dashboard:
@@ -76,7 +81,8 @@ class _Body:
         self._report = report
         self._situation = situation
         self._ticks = ticks
-        self._open = sorted((each for each in report.results if each.is_open), key=lambda each: each.number or 0)
+        still_open = (each for each in report.results if each.is_open)
+        self._open = sorted(still_open, key=lambda each: (each.standing, each.number))
 
     def text(self, warnings: Sequence[str], limit: int) -> str:
         sections = {
@@ -84,10 +90,10 @@ class _Body:
             "Open: tick to rebuild and review again": self._open_requests(),
             "Not automerged": self._not_automerged(),
             "Waiting for approval: tick to open": self._approvals(),
-            "Waiting for room": self._results("waiting"),
+            "Waiting for room: tick to open now": self._waiting(),
             "Held": self._outcomes("held", "outdated"),
             "Rejected: tick to offer again": self._rejected(),
-            "Failed: every run tries again": [*self._outcomes("failed"), *self._results("failed"), *self._problems()],
+            "Failed: every run tries again": [*self._failures(), *self._problems()],
             "Skipped": self._outcomes("skipped"),
         }
         texts = ["\n".join([f"## {title}\n", *lines]) for title, lines in sections.items() if lines]
@@ -99,7 +105,25 @@ class _Body:
         return checkbox.line(text, ticked=ticked or checkbox in self._ticks)
 
     def _open_requests(self) -> list[str]:
-        return [self._box(Command.REBUILD, each.number, link(each.title, each.url)) for each in self._open]
+        lines = []
+        for each in self._open:
+            text = f"{MARKS[each.verdict]} {link(each.title, each.url)} · {_verdict(each)}"
+            lines.append(self._box(Command.REBUILD, each.number, text))
+            if not each.obstacles:  # Or the next section has them.
+                lines += [f"  - Blocked: {escape(blocker)}" for blocker in each.blockers]
+        return lines
+
+    def _waiting(self) -> list[str]:
+        waiting = [each for each in self._report.results if each.done == "waiting"]
+        if not waiting:
+            return []
+        return [
+            f"These wait because {escape(waiting[0].reason)}.\n",
+            *(
+                self._box(Command.OPEN_NOW, each.waiting_id, f"{escape(each.title)} · {escape(each.step)}")
+                for each in waiting
+            ),
+        ]
 
     def _not_automerged(self) -> list[str]:
         lines = []
@@ -131,26 +155,34 @@ class _Body:
         return [self._box(Command.OFFER_AGAIN, each.number, link(each.title, each.url)) for each in requests]
 
     def _outcomes(self, *statuses: Status) -> list[str]:
-        return [
-            f"- {_pin(outcome.pin)}: {escape(outcome.reason)}"
-            for outcome in self._situation.outcomes
-            if outcome.status in statuses and outcome.reason and not _only_awaits_a_tick(outcome)
-        ]
+        """One line for all the pins of a chart that have the same version and reason."""
+        alike: dict[tuple[str, str, str], list[Pin]] = defaultdict(list)
+        for outcome in self._situation.outcomes:
+            if outcome.status in statuses and outcome.reason and not _only_awaits_a_tick(outcome):
+                alike[outcome.pin.uses[0].chart, outcome.pin.version, outcome.reason].append(outcome.pin)
+        return [f"- {_pin(*pins)}: {escape(reason)}" for (_, _, reason), pins in alike.items()]
 
-    def _results(self, done: Done) -> list[str]:
-        results = (result for result in self._report.results if result.done == done)
-        return [f"- {escape(result.title)}: {escape(result.reason)}" for result in results]
+    def _failures(self) -> list[str]:
+        return [f"- {escape(each.names)}: {escape(each.reason)}" for each in outages(self._report.troubles)]
 
     def _problems(self) -> list[str]:
         return [f"- {code(f'{each.file}:{each.line}')}: {escape(each.message)}" for each in self._report.problems]
+
+
+def _verdict(result: Result) -> str:
+    """What was not checked is not spelt out, as a hundred such lines would crowd the boxes out of the issue."""
+    if result.verdict == "clear" and not result.complete:
+        return f"{VERDICTS['clear']}, but not everything was checked"
+    return escape(result.review_in_short)
 
 
 def _approval(move: Move) -> str:
     return approval_id(move.pin, move.new.text)
 
 
-def _pin(pin: Pin) -> str:
-    return f"{code(pin.uses[0].chart or '?')} {code(pin.version or '?')} in {code(pin.span.file)}"
+def _pin(pin: Pin, *alike: Pin) -> str:
+    files = listed([code(file) for file in dict.fromkeys(each.span.file for each in (pin, *alike))], _FILES_NAMED)
+    return f"{code(pin.uses[0].chart or '?')} {code(pin.version or '?')} in {files}"
 
 
 def _only_awaits_a_tick(outcome: Outcome) -> bool:

@@ -52,6 +52,7 @@ def restated(
         complete=description.complete,
         lacks=description.lacks,
         retry=description.retry,
+        gist=description.gist,
         repair_box="ticked" if marker.wants_repair(request.body) else "",  # We push no repair, but a rebuild would.
         review_revision=marker.SCAN_REVISION,
         waiting=tuple(waiting),

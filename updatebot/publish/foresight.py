@@ -6,22 +6,25 @@ from collections.abc import Sequence, Set
 from dataclasses import replace
 from typing import NamedTuple
 
+from updatebot.model.history import step_of
 from updatebot.model.packages import Failure
 from updatebot.model.pins import Pin
 from updatebot.model.proposals import Edit, Proposal
 from updatebot.model.results import Done, Result
-from updatebot.model.reviews import LACKS_NOTES, Description, Review
+from updatebot.model.reviews import GIST_BYTES, LACKS_NOTES, Description, Review
 from updatebot.publish import automerge
 from updatebot.publish.actions import Action, Close, Describe, Keep, Leave, Open, Rebuild, Wait, branch_of
 from updatebot.publish.records import Record
 from updatebot.publish.situation import Situation
 from updatebot.stored import marker
-from updatebot.stored.hashes import approval_id, edits_hash
+from updatebot.stored.hashes import approval_id, edits_hash, waiting_id
 from updatebot.stored.marker import Base, Marker
 from updatebot.support.wording import listed
+from updatebot.versioning.version import UPDATE_LEVELS
 
 _FILES_NAMED = 3
 _MARGIN_BYTES = 200
+_PACKED_GIST_BYTES = 4 * GIST_BYTES  # Its two texts, which escapes and Base64 may double.
 
 
 class Prepared(NamedTuple):
@@ -49,7 +52,7 @@ def description_limit(proposal: Proposal, base: Base, body_limit: int) -> int:
 
 
 def room_beside(found: Marker, body_limit: int) -> int:
-    return body_limit - len(marker.compose("", found)) - automerge.NOTE_BYTES - _MARGIN_BYTES
+    return body_limit - len(marker.compose("", found)) - automerge.NOTE_BYTES - _PACKED_GIST_BYTES - _MARGIN_BYTES
 
 
 def as_its_repairs_need(action: Action, review: Review | None, situation: Situation) -> Action:
@@ -82,10 +85,14 @@ def _foreseen(prepared: Prepared, situation: Situation, blocked_pins: Set[Pin]) 
     match action:
         case Open():
             opened = effect_of(action, None, "opened")
-            verdict = prepared.review.description.verdict if prepared.review else None
-            return opened._replace(result=replace(opened.result, verdict=verdict))
+            if not prepared.review:
+                return opened
+            said = prepared.review.description
+            result = replace(opened.result, verdict=said.verdict, complete=said.complete, gist=said.gist)
+            return opened._replace(result=result)
         case Wait():
-            return effect_of(action, None, "waiting", action.reason)
+            waiting = effect_of(action, None, "waiting", action.reason)
+            return waiting._replace(result=replace(waiting.result, waiting_id=waiting_id(action.proposal.branch)))
         case Rebuild():
             return effect_of(action, _rewritten(action, prepared.review, base), "updated", action.reason)
         case Describe():
@@ -115,6 +122,9 @@ def effect_of(action: Action, record: Record | None, done: Done, reason: str = "
             title=proposal.title if has_new_title else result.title,
             reason=result.reason or _about_deferred(proposal),
             channel=proposal.channel,
+            step=result.step or step_of(marker.offers_of(proposal)),
+            level=max((move.level for move in proposal.moves), key=UPDATE_LEVELS.index) if has_new_title else None,
+            pins=result.pins or tuple(move.pin.key for move in proposal.moves),
             approvals=tuple(approval_id(move.pin, move.new.text) for move in proposal.moves),
         )
     return Effect(action, record, result)
@@ -132,7 +142,15 @@ def result_for(record: Record, done: Done, reason: str = "") -> Result:
     )
     if not found:
         return result
-    return replace(result, verdict=found.verdict, channel=found.channel, pins=tuple(each.key for each in found.offers))
+    return replace(
+        result,
+        verdict=found.verdict,
+        complete=found.complete,
+        gist=found.gist,
+        channel=found.channel,
+        pins=tuple(each.key for each in found.offers),
+        step=step_of(found.offers),
+    )
 
 
 def _rewritten(action: Rebuild | Describe, new_review: Review | None, base: Base) -> Record:
@@ -158,7 +176,8 @@ def _review_to_show(action: Rebuild | Describe, new: Review | None) -> Review:
     assert old, "a pull request without a marker is always reviewed"
     is_stale = new is not None and new.inputs != old.inputs
     text = marker.text_of(action.record.request.body)
-    kept = Description(text, old.verdict, complete=old.complete and not is_stale, lacks=old.lacks, retry=old.retry)
+    is_complete = old.complete and not is_stale
+    kept = Description(text, old.verdict, complete=is_complete, lacks=old.lacks, retry=old.retry, gist=old.gist)
     # With the old inputs, so that the next run tries again.
     return Review(kept, old.inputs, repairs=old.repairs, repair_box=old.repair_box)
 

@@ -15,11 +15,11 @@ def contenders(actions: Sequence[Action], rules: Rules) -> list[Open]:
     return openings if len(openings) > room else []
 
 
-def within_limits(actions: Sequence[Action], rules: Rules, security_updates: Collection[Open]) -> list[Action]:
-    """Turn the openings that do not fit into waits. A security update always gets in."""
+def within_limits(actions: Sequence[Action], rules: Rules, urgent: Collection[Open]) -> list[Action]:
+    """Turn the openings that do not fit into waits. The `urgent` ones always get in."""
     room, reason = _room(actions, rules)
-    others = [action for action in contenders(actions, rules) if action not in security_updates]
-    room_for_others = max(room - len(security_updates), 0)
+    others = [action for action in contenders(actions, rules) if action not in urgent]
+    room_for_others = max(room - len(urgent), 0)
     waits: dict[Action, Action] = {action: Wait(action.proposal, reason) for action in others[room_for_others:]}
     return [waits.get(action, action) for action in actions]
 

@@ -58,7 +58,8 @@ def open_offers(situation: Situation) -> OpenOffers:
             if version := outcome.pin.versioning.parse(offer.new):
                 line = line_of(version, major=offer.major, separate_patch=offer.separate_patch)
                 fixed_lines[outcome.pin.key, line] = branch
-    return OpenOffers(pins_by_branch, fixed_lines, fixed_versions, inherited)
+    titles = {record.proposed_branch: record.request.title for record in situation.open_records}
+    return OpenOffers(pins_by_branch, fixed_lines, fixed_versions, inherited, titles)
 
 
 def _unknowns(marker: Marker, situation: Situation) -> Iterator[str]:

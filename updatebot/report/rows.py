@@ -32,7 +32,7 @@ def summaries(outcomes: Iterable[Outcome], rules: Rules, repository: str) -> tup
             addresses=tuple(package.address for package in outcome.pin.packages),
             status=outcome.status,
             reason=outcome.reason or "",
-            has_failed=outcome.failure is not None,
+            failure=outcome.failure,
             rows=tuple(_rows_of_pin(outcome, rules, repository)),
         )
         for outcome in outcomes

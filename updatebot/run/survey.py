@@ -3,27 +3,34 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 
 from updatebot.model.results import RepositoryReport
+from updatebot.publish.blockers import in_request, with_blockers, with_checks
 from updatebot.publish.foresight import result_for
 from updatebot.publish.records import Record, for_base, read_records
 from updatebot.report.rows import summaries
 from updatebot.run.check import check_pins
-from updatebot.run.gather import Memory, earlier_base_numbers, look_up_and_plan, scan_repository
+from updatebot.run.gather import Memory, earlier_base_numbers, look_up_and_plan, scan_repository, take_stock
 from updatebot.run.job import Job
 from updatebot.run.session import Session
 from updatebot.scan.checkout import Checkout
 
 
-def survey(job: Job) -> None:
-    """Every pin's outcome and the open pull requests, for `report`."""
+def survey(job: Job, *, for_the_page: bool = False) -> None:
+    """Every pin's outcome and the open pull requests, for `report`. Only the page says what blocks those."""
     with job.workspace.fetched(job.target) as remote:
         scan = scan_repository(job, remote)
         records = read_records(remote.requests.fetch())
         memory = Memory(records, earlier_base_numbers(job, remote, records, remember=False))
-        look_up_and_plan(job, remote, scan, memory)
-    _list_open(for_base(records, remote.base.name, memory.from_earlier_base), job.report)
+        checked = look_up_and_plan(job, remote, scan, memory)
+        ours = _our_open(for_base(records, remote.base.name, memory.from_earlier_base))
+        results = [result_for(record, "unchanged") for record in ours]
+        if for_the_page:
+            results = with_blockers(results, ours, take_stock(remote, memory, checked))
+            results = with_checks(results, ours, remote.forge)
+        job.report.results = results
 
 
 def survey_folder(session: Session, checkout: Checkout) -> RepositoryReport:
@@ -41,9 +48,10 @@ def list_open(job: Job) -> None:
         info = forge.info()
         theirs = job.workspace.other_bases(job.target, info) - {job.target.rules.base_branch or info.default_branch}
         records = [record for record in records if record.request.base not in theirs]
-    _list_open(records, job.report)
+    ours = _our_open(records)
+    results = [replace(result_for(each, "unchanged"), blockers=in_request(each.request)) for each in ours]
+    job.report.results = with_checks(results, ours, forge)
 
 
-def _list_open(records: Sequence[Record], report: RepositoryReport) -> None:
-    ours = (record for record in records if record.request.state == "open" and record.request.ours)
-    report.results += [result_for(record, "unchanged") for record in ours]
+def _our_open(records: Sequence[Record]) -> list[Record]:
+    return [record for record in records if record.request.state == "open" and record.request.ours]

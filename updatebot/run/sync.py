@@ -17,6 +17,7 @@ from updatebot.model.reviews import RepairBox, Review
 from updatebot.plan.grouping import propose
 from updatebot.publish.actions import Action, Describe, Leave, Open, Rebuild, needing_review, pushing
 from updatebot.publish.batches import in_groups, next_batch
+from updatebot.publish.blockers import with_blockers, with_checks
 from updatebot.publish.dashboard import Dashboard
 from updatebot.publish.decide import ReviewInputs, decide
 from updatebot.publish.followed import is_followed, waiting_for
@@ -24,9 +25,11 @@ from updatebot.publish.foresight import Effect, Prepared, as_its_repairs_need, d
 from updatebot.publish.ledger import Ledger
 from updatebot.publish.merger import Merger
 from updatebot.publish.publisher import Publisher
+from updatebot.publish.records import Record
 from updatebot.publish.room import contenders, within_limits
 from updatebot.publish.situation import Branch, Situation
 from updatebot.publish.untouchable import open_offers
+from updatebot.report.rows import summaries
 from updatebot.review.writing.description import Layout
 from updatebot.run.edits import verified_edits
 from updatebot.run.gather import look_up_and_plan, recall, scan_repository, take_stock
@@ -36,7 +39,8 @@ from updatebot.run.pushed import PushedBranches, reporting
 from updatebot.run.review import NO_EDIT, REVIEWS_AT_ONCE, Reviews, audience_of
 from updatebot.run.workspace import Remote
 from updatebot.scan.comparisons import change_of
-from updatebot.stored.hashes import repairs_hash
+from updatebot.stored.checkboxes import Command
+from updatebot.stored.hashes import repairs_hash, waiting_id
 from updatebot.stored.marker import wants_repair
 from updatebot.support.errors import sentence_for
 from updatebot.support.git import GitError
@@ -48,7 +52,7 @@ _BATCH_SECONDS = 3
 _HOW_TO_REPAIR = "To apply them, tick the box at the end of this description."
 
 
-def sync(job: Job, *, dry_run: bool = False) -> None:
+def sync(job: Job, *, dry_run: bool = False, for_the_page: bool = False) -> None:
     with job.workspace.fetched(job.target) as remote:
         rules = remote.checkout.rules
         scan = scan_repository(job, remote)
@@ -68,6 +72,7 @@ def sync(job: Job, *, dry_run: bool = False) -> None:
         effects = [effect for batch in stages.review(actions, edits) for effect in stages.publish(batch)]
         stages.set_statuses(effects)
         results = stages.merge(effects)
+        stages.sum_up(effects, ask_for_checks=for_the_page)
         stages.tidy_up([effect.action for effect in effects], results)
         if rules.review_pull_requests:
             review_open(job, remote, dry_run=dry_run)
@@ -120,12 +125,14 @@ class _Stages:
 
     def limit(self, actions: Sequence[Action]) -> list[Action]:
         """Only if there are too many openings are the sources asked which are security updates."""
-        security_updates = {
+        ticked = self._dashboard.ticked(Command.OPEN_NOW) if self._dashboard else frozenset()
+        urgent = {
             action
             for action in contenders(actions, self._rules)
-            if self._reviews.reviewer.is_security(self._changes[action.proposal.branch])
+            if waiting_id(action.proposal.branch) in ticked
+            or self._reviews.reviewer.is_security(self._changes[action.proposal.branch])
         }
-        return within_limits(actions, self._rules, security_updates)
+        return within_limits(actions, self._rules, urgent)
 
     def follow(self, actions: Sequence[Action]) -> list[Action]:
         """Those that a person has pushed to are reviewed as they stand."""
@@ -228,6 +235,24 @@ class _Stages:
         for effect, final in merger.results():
             results[results.index(effect.result)] = final
         return results
+
+    def sum_up(self, effects: Sequence[Effect], *, ask_for_checks: bool) -> None:
+        """Have the report say what blocks each open pull request, and where the merges have left the pins."""
+        report = self._job.report
+        records = [self._as_pushed(effect.record) for effect in effects if effect.record]
+        report.results[:] = with_blockers(report.results, records, self._situation)
+        merged = {result.number for result in report.results if result.done == "merged"}
+        proposals = [effect.action.proposal for effect in effects if effect.result.number in merged]
+        if proposals and not self._dry_run:
+            moves = {move.pin: move for proposal in filter(None, proposals) for move in proposal.moves}
+            outcomes = [each.after(moves[each.pin]) if each.pin in moves else each for each in self._situation.outcomes]
+            report.pins = summaries(outcomes, self._rules, report.name)
+        if ask_for_checks:
+            report.results[:] = with_checks(report.results, records, self._remote.forge)
+
+    def _as_pushed(self, record: Record) -> Record:
+        head = self._publisher.pushed.get(record.request.branch)
+        return record._replace(request=replace(record.request, head=head)) if head else record
 
     def tidy_up(self, actions: Sequence[Action], results: Sequence[Result]) -> None:
         """Delete the spent branches, and write the dashboard."""

@@ -7,14 +7,14 @@ import logging
 import threading
 import time
 from collections.abc import Callable
-from datetime import datetime
+from functools import partial
 from pathlib import Path
 
 from updatebot.config.load import load_config
 from updatebot.config.operator import Config
-from updatebot.model.results import RepositoryReport, Row
+from updatebot.model.results import RepositoryReport, errors_by_cause
 from updatebot.notify import outbox
-from updatebot.report.rows import rows_of
+from updatebot.report.fleet import Fleet
 from updatebot.run.fleet import for_each
 from updatebot.run.session import Session
 from updatebot.run.survey import list_open
@@ -40,9 +40,7 @@ class Service:
             remind=lambda: self._guarded(self._remind),
         )
         self.metrics = Metrics()
-        self.rows: list[Row] = []
-        self.errors: list[str] = []
-        self.last_run: datetime | None = None
+        self.fleet = Fleet()
         self._last_progress: float | None = None  # None while there is no work in hand.
 
     @property
@@ -83,18 +81,14 @@ class Service:
 
     def _run(self, session: Session) -> None:
         started = time.monotonic()
-        reports = for_each(session, sync, progress=self._note_progress)
+        reports = for_each(session, partial(sync, for_the_page=True), progress=self._note_progress)
         undelivered = outbox.announce(reports, session.config, session.state)
-        failures = []
         for report in reports:
             _log_report(report)
-            failures += [f"{report.name}: {step}: {reason}" for step, reason in report.failures.items()]
-        self.errors = [*failures, *undelivered]
-        for error in self.errors:
+        self.fleet = Fleet.of(reports, session.now, undelivered)
+        for error in self.fleet.errors:
             log.error("%s", error)
-        self.rows = rows_of(reports)
-        self.last_run = session.now
-        succeeded = not self.errors and not self.stopping.is_set()
+        succeeded = not self.fleet.errors and not self.stopping.is_set()
         self.metrics.record(reports, time.monotonic() - started, succeeded=succeeded)
         log.info("The run is done, in %.1f s", time.monotonic() - started)
 
@@ -102,7 +96,7 @@ class Service:
         if not session.config.slack:
             raise ConfigError("`schedule.remind` needs a `slack` section")
         reports = for_each(session, list_open, progress=self._note_progress)
-        errors = [f"{report.name}: {report.error}" for report in reports if report.error]
+        errors = errors_by_cause(reports)
         undelivered = outbox.remind(reports, session.config, session.state, session.now)
         for error in errors + undelivered:
             log.error("%s", error)

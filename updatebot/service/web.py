@@ -68,7 +68,7 @@ class Routes:
         return pages[path]()
 
     def _fleet_page(self) -> _Reply:
-        html = page(self._service.rows, self._service.errors, self._service.last_run)
+        html = page(self._service.fleet)
         return _Reply(HTTPStatus.OK, html.encode(), content_type="text/html; charset=utf-8")
 
     def _health(self) -> _Reply:

@@ -13,6 +13,7 @@ class Command(StrEnum):
     APPROVE = "approve"  # For an `approval_id`.
     REBUILD = "retry"  # For the number of an open pull request.
     OFFER_AGAIN = "again"  # For the number of one that was rejected.
+    OPEN_NOW = "open"  # For a `waiting_id`.
 
 
 _TICKED = re.compile(rf"^[-*] \[[xX]\] <!-- ({'|'.join(Command)}):(\w+) -->", re.M)

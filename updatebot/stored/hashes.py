@@ -63,6 +63,11 @@ def approval_id(pin: Pin, version: str) -> str:
     return fingerprint(pin.key, version)
 
 
+def waiting_id(branch: str) -> str:
+    """Names the dashboard's checkbox that opens the update which waits to be on this branch."""
+    return fingerprint(branch)
+
+
 def inputs_hash(change: Change) -> str:
     """It changes when the description would, and needs no download."""
     upgrades = list(map(_proposed, change.upgrades))

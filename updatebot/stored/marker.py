@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from updatebot.model.history import Offer, releases_of
 from updatebot.model.proposals import Proposal
-from updatebot.model.reviews import LACKS_HELM, RepairBox, Review, Verdict
+from updatebot.model.reviews import LACKS_HELM, NO_GIST, Gist, RepairBox, Review, Verdict
 from updatebot.stored.hashes import edits_hash
 from updatebot.support import limits
 
@@ -56,6 +56,7 @@ class Marker(NamedTuple):
     edits_revision: int = SCAN_REVISION  # That of the release which made the edits,
     review_revision: int = SCAN_REVISION  # and of the one which wrote the description.
     waiting: tuple[Waiting, ...] = ()
+    gist: Gist = NO_GIST  # Older markers have none.
 
 
 class Base(NamedTuple):
@@ -103,6 +104,7 @@ def marker_for(proposal: Proposal, base: Base, review: Review) -> Marker:
         base_is_default=base.is_default,
         repairs=review.repairs,
         repair_box=review.repair_box,
+        gist=review.description.gist,
     )
 
 
@@ -184,6 +186,7 @@ def _to_json(marker: Marker) -> dict[str, Any]:
         "repair_box": marker.repair_box,
         "edits_revision": marker.edits_revision,
         "review_revision": marker.review_revision,
+        "gist": [marker.gist.finding, marker.gist.unchecked],
         "waiting": [[each.chart, each.version] for each in marker.waiting],
     }
 
@@ -228,6 +231,7 @@ def _from_json(fields: dict[str, Any]) -> Marker:
         edits_revision=int(fields.get("edits_revision", 1)),
         review_revision=int(fields.get("review_revision", 1)),
         waiting=tuple(Waiting(chart, version) for chart, version in fields.get("waiting", ())),
+        gist=Gist(*_interned(fields["gist"])) if any(fields.get("gist", ())) else NO_GIST,
     )
 
 

@@ -6,6 +6,7 @@ import json
 from typing import NamedTuple
 
 from updatebot.model.results import Result
+from updatebot.model.reviews import Gist
 from updatebot.support.untrusted import printable
 
 
@@ -29,6 +30,9 @@ def compose(owed: Owed) -> str:
         "verdict": result.verdict,
         "channel": result.channel,
         "new_verdict": result.new_verdict,
+        "complete": result.complete,
+        "gist": [result.gist.finding, result.gist.unchecked],
+        "step": printable(result.step),
         "newest_before": owed.newest_before,
         "head": owed.head,
     }
@@ -47,5 +51,8 @@ def read(text: str) -> Owed:
         verdict=fields["verdict"],
         channel=fields["channel"],
         new_verdict=fields["new_verdict"],
+        complete=fields.get("complete", False),  # Older notes lack these three.
+        gist=Gist(*fields.get("gist", ())),
+        step=fields.get("step", ""),
     )
     return Owed(result, newest_before=fields["newest_before"], head=fields["head"])

@@ -32,7 +32,7 @@ def inert_code(text: str) -> str:
     """For a code block, where forges see no mention. What may act even there is altered so that it shows."""
     text = _INVISIBLE.sub(lambda each: each[0].encode("unicode_escape").decode(), printable(text))
     text = _CLOSING.sub(lambda keyword: f"{keyword[0][0]}·{keyword[0][1:]}", text)
-    text = re.sub(r"<!--(?= *(?:updatebot|approve|retry|again):)", "<!·--", text)  # Our own hidden comments.
+    text = re.sub(r"<!--(?= *(?:updatebot|approve|retry|again|open):)", "<!·--", text)  # Our own hidden comments.
     return re.sub(r"^(?=/|>>> *$|::include)", " ", text, flags=re.M)  # GitLab reads these before the Markdown.
 
 

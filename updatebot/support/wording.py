@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import re
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 
@@ -17,8 +18,28 @@ def listed(names: Sequence[str], most: int) -> str:
     return f"{shown} and {len(names) - most} more"
 
 
+def shortened(text: str, most_bytes: int) -> str:
+    """Cut after a word, so that no part of a URL or of a version passes for the whole."""
+    if len(text.encode()) <= most_bytes:
+        return text
+    start = text.encode()[:most_bytes].decode(errors="ignore")
+    return f"{start.rpartition(' ')[0] or start} …"
+
+
+def with_short_digest(version: str) -> str:
+    return re.sub(r"@sha\d+:(\w{7})\w+", r"@\1", version)
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+
+
+def age(since: datetime, now: datetime) -> str:
+    span = now - since
+    if span >= timedelta(days=1):
+        return counted(span.days, "day")
+    hours = span // timedelta(hours=1)
+    return counted(hours, "hour") if hours > 0 else "under an hour"
 
 
 def utc(time: datetime) -> str:

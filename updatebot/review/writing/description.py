@@ -10,7 +10,7 @@ from updatebot.model.changes import Change, Rewrite
 from updatebot.model.findings import Severity
 from updatebot.model.moves import Promotion
 from updatebot.model.repairs import RepairPatch
-from updatebot.model.reviews import LACKS_NOTES, MARKS, Description, Verdict
+from updatebot.model.reviews import LACKS_NOTES, MARKS, Description, Gist, Verdict
 from updatebot.net import guard
 from updatebot.review.notes.found import InChart, Note, Visit
 from updatebot.review.results import Examined
@@ -65,13 +65,15 @@ def describe(
         _section("To apply it right after the merge", _commands(change)),
         collapsed("The review of the earlier proposal", layout.earlier) if lacks and layout.earlier else "",
     ]
+    reported = tuple(line.reported for line in lines)
     return Description(
         body="\n\n".join([head, *_fitted(parts, layout.limit - len(head.encode()) - 2)]),
         verdict=verdict,
         complete=not unchecked,
         lacks=lacks,
         retry=any(line.finding.transient for line in lines),
-        findings=tuple(line.reported for line in lines),
+        findings=reported,
+        gist=Gist.of(reported),
     )
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from updatebot.model.changes import Change
 from updatebot.model.places import Problem
 from updatebot.model.repairs import RepairPatch
-from updatebot.model.reviews import LACKS_FILES, MARKS, NOT_RENDERED, VERDICTS, Description, Verdict
+from updatebot.model.reviews import LACKS_FILES, MARKS, NOT_RENDERED, VERDICTS, Description, Gist, Verdict
 from updatebot.review.results import Examined
 from updatebot.review.writing.description import Layout, describe
 from updatebot.support.markdown import code, collapsed, escape, fit, shares
@@ -65,6 +65,7 @@ def describe_all(
         complete=not unreadable and all(each.complete for each in descriptions),
         lacks=tuple(sorted({*lacks, LACKS_FILES} if unreadable else lacks)),
         retry=any(each.retry for each in descriptions),
+        gist=Gist.of([finding for each in descriptions for finding in each.findings]),
     )
 
 
