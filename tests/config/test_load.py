@@ -82,6 +82,14 @@ def test_validate_needs_no_secret(bot):
     assert done.stdout == "config/updatebot.yaml is valid.\n"
 
 
+def test_a_folders_policy_may_follow_an_environment_of_its_operators_file(repo, bot):
+    files = {
+        "config/updatebot.yaml": "policy: {environments: {staging: {}}}",
+        ".updatebot.yaml": "environments: {prod: {follows: staging}}",
+    }
+    assert bot("config", "validate", cwd=lay_out(repo, files)).stdout.count("is valid") == 2
+
+
 @pytest.mark.parametrize("command", ["config validate", "scan", "update"])
 def test_a_wrong_policy_exits_2(repo, bot, command):
     lay_out(repo, {".updatebot.yaml": "max_open: 1\nlevel: tiny"})

@@ -19,6 +19,12 @@ def test_a_tick_opens_an_update_that_waits_for_room(project, bot, charts):
     assert "[x]" not in project.issues()[0].body
 
 
+def test_approval_without_a_dashboard_gets_a_warning(on_disk, bot, charts):
+    charts.publish("web", "1.0.0", "1.1.0")
+    on_disk.push(flux(charts.repo, web="1.0.0") | {".updatebot.yaml": "approval: true"})
+    assert "nothing can be approved, as it has no dashboard" in bot("run").stderr
+
+
 def test_a_twin_changes_the_title_of_an_open_pull_request_with_no_push_and_no_news(on_gitea, bot, charts, slack):
     charts.publish("web", "1.0.0", "2.0.0", "2.1.0")
     on_gitea.push(flux(charts.repo, web="2.0.0"))

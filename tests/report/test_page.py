@@ -7,7 +7,7 @@ import pytest
 from tests.lab.plans import NOW
 from updatebot.model.results import PinSummary, RepositoryReport, Result, Row
 from updatebot.model.reviews import Gist
-from updatebot.report.fleet import Fleet
+from updatebot.report.overview import Overview
 from updatebot.report.page import page
 
 ENVIRONMENTS = ["dev", "prod", "staging"]
@@ -58,7 +58,7 @@ def url(tmp_path_factory):
         request(5, 2, complete=False, gist=Gist(unchecked="A Secret.")),
     ]
     path = tmp_path_factory.mktemp("page") / "page.html"
-    path.write_text(page(Fleet.of(reports, NOW)))
+    path.write_text(page(Overview.of(reports, NOW)))
     return path.as_uri()
 
 

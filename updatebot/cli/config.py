@@ -50,7 +50,9 @@ def validate(files: tuple[Path, ...], *, policy: bool, config_path: Path | None)
             if policy or path.name in POLICY_FILES:
                 load_policy(str(path), read_file(path), inherited)
             else:
-                load_config(path)
+                operators = load_config(path).policy
+                if given.is_dir() and not config_path:  # The folder's policy comes next, and may refer to this one.
+                    inherited.append(operators)
             say(f"{path} is valid.")
 
 

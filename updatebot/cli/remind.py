@@ -37,7 +37,7 @@ def remind(repo: str | None, local: Path | None, dry_run: bool, config_path: Pat
     rows = [
         TableRow((verdict_word(each), age(each.created or session.now, session.now), each.title), [each.url])
         for report in reports
-        for each in sorted(report.results, key=lambda each: each.standing)
+        for each in sorted(report.results, key=lambda each: each.readiness)
     ]
     print_table(("VERDICT", "OPEN FOR", "TITLE"), rows)
     note(f"{len(rows)} open.")

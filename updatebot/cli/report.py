@@ -15,7 +15,7 @@ from updatebot.cli.pins import nothing_found, print_problems
 from updatebot.cli.report_table import print_rows
 from updatebot.cli.selection import local_option, repo_option, selected_config
 from updatebot.model.packages import PinType
-from updatebot.report.fleet import Fleet
+from updatebot.report.overview import Overview
 from updatebot.report.page import page
 from updatebot.report.rows import rows_of
 from updatebot.run.fleet import Shard, for_each
@@ -66,7 +66,7 @@ def report(
     elif output == "csv":
         say(report_csv(rows).removesuffix("\n"))
     elif output == "html":
-        say(page(Fleet.of(reports, session.now, is_wanted=is_wanted)))
+        say(page(Overview.of(reports, session.now, is_wanted=is_wanted)))
     elif rows:
         print_rows(rows, in_full=in_full or bool(charts))
     elif not errors_in(reports):

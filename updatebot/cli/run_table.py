@@ -22,7 +22,7 @@ def print_results(reports: Sequence[RepositoryReport], *, in_full: bool) -> None
         held = [(pin.chart, pin.reason) for pin in report.pins if pin.status == "held"]
         if len(reports) > 1 and (shown or left or waiting or held):
             say_folded(f"{report.name}:")
-        print_table(("ACTION", "VERDICT", "TITLE"), map(_row, sorted(shown, key=lambda each: each.standing)))
+        print_table(("ACTION", "VERDICT", "TITLE"), map(_row, sorted(shown, key=lambda each: each.readiness)))
         print_by_reason("left", left)
         if waiting:
             say_folded(f"waiting: {waiting[0].reason} ({counted(len(waiting), 'update')})")

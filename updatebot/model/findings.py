@@ -114,7 +114,7 @@ class FindingCode(Enum):
 
     VALUE_LOST = "value-lost", _LOST + " No render has proven a repair."
     VALUE_LOST_AMBIGUOUS = "value-lost", _LOST + " More than one key could take its place, so there is no repair."
-    VALUE_MOVED = "value-lost", _LOST + " It reads {new:code} instead; see the repair below."
+    VALUE_MOVED = "value-lost", _LOST + " It reads {new:code} instead; see the repair."
     VALUE_UNTRIED = (
         "value-lost",
         "We set {paths:code}, which the old chart used and the new one does not name. No render can tell more.",

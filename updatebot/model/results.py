@@ -24,7 +24,7 @@ Done = Literal[
 ]
 
 
-class Standing(IntEnum):
+class Readiness(IntEnum):
     """How near an open pull request is to a merge. Lists of them are in this order."""
 
     READY = auto()
@@ -62,14 +62,14 @@ class Result:
     level: UpdateLevel | None = None
 
     @property
-    def standing(self) -> Standing:
+    def readiness(self) -> Readiness:
         if self.verdict == "breaks":
-            return Standing.BREAKS
+            return Readiness.BREAKS
         if self.blockers:
-            return Standing.BLOCKED
+            return Readiness.BLOCKED
         if self.verdict != "clear":
-            return Standing.NEEDS_A_LOOK
-        return Standing.READY if self.complete else Standing.PARTLY_CHECKED
+            return Readiness.NEEDS_A_LOOK
+        return Readiness.READY if self.complete else Readiness.PARTLY_CHECKED
 
     @property
     def review_in_short(self) -> str:

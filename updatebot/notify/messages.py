@@ -9,7 +9,7 @@ from datetime import datetime
 from enum import IntEnum, auto
 from typing import NamedTuple
 
-from updatebot.model.results import WHOLE_REPOSITORY, RepositoryReport, Result, Standing
+from updatebot.model.results import WHOLE_REPOSITORY, Readiness, RepositoryReport, Result
 from updatebot.model.reviews import MARKS
 from updatebot.model.troubles import Trouble, outages
 from updatebot.notify.blocks import SlackMessage, escape, split
@@ -76,7 +76,7 @@ def _news(report: RepositoryReport, results: Sequence[Result], channels: Collect
     told = [replace(each, blockers=blockers.get(each.number, ())) for each in results if each.is_news]
     ended = [each for each in told if each.done in ("closed", "merged")]
     lines = []
-    for result in sorted((each for each in told if each not in ended), key=lambda each: each.standing):
+    for result in sorted((each for each in told if each not in ended), key=lambda each: each.readiness):
         verb = "opened" if result.done == "opened" else "updated"
         text = f"{MARKS[result.verdict]} {verb.title()} {_link(result)} · {_state(result)}"
         is_over = any(each.number == result.number for each in ended)  # Slack was down when it was opened.
@@ -114,7 +114,7 @@ def _recoveries(subjects: Sequence[tuple[str, str]]) -> Iterator[str]:
 def reminder(reports: Sequence[RepositoryReport], now: datetime, channels: Collection[str]) -> list[SlackMessage]:
     lines = []
     for report in reports:
-        for result in sorted(report.results, key=lambda result: (result.standing, result.created or now)):
+        for result in sorted(report.results, key=lambda result: (result.readiness, result.created or now)):
             open_for = age(result.created or now, now)
             text = f"{MARKS[result.verdict]} {_link(result)} · open for {open_for} · {_state(result)}"
             lines.append(_Line(_route(result.channel, report, channels), _part(result), report.name, "", text))
@@ -125,7 +125,7 @@ def reminder(reports: Sequence[RepositoryReport], now: datetime, channels: Colle
 
 
 def _part(result: Result) -> _Part:
-    return _Part.READY if result.standing is Standing.READY else _Part.OTHER
+    return _Part.READY if result.readiness is Readiness.READY else _Part.OTHER
 
 
 def _by_channel(lines: Iterable[_Line]) -> dict[str, list[_Line]]:

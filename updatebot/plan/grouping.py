@@ -16,8 +16,8 @@ from updatebot.model.packages import Package
 from updatebot.model.pins import Pin, Use
 from updatebot.model.proposals import Obstacle, Proposal
 from updatebot.plan.order import ordered
+from updatebot.plan.title_collisions import told_apart
 from updatebot.plan.titles import commit_message_from, title_from, words_for
-from updatebot.plan.twins import told_apart
 from updatebot.stored.branch_names import branch_name
 from updatebot.versioning.version import UPDATE_LEVELS, exceeds
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from updatebot.forges.errors import ForgeError
 from updatebot.forges.protocol import PullRequest, RepositoryClient
 from updatebot.model.needs import Needs
-from updatebot.model.results import Result, Standing
+from updatebot.model.results import Readiness, Result
 from updatebot.publish import automerge
 from updatebot.publish.actions import Cause
 from updatebot.publish.records import Record
@@ -54,7 +54,7 @@ def with_checks(results: Sequence[Result], records: Sequence[Record], forge: Rep
     requests = {record.request.number: record.request for record in records}
 
     def asked(result: Result) -> Result:
-        if result.number not in requests or not result.is_open or result.standing > Standing.PARTLY_CHECKED:
+        if result.number not in requests or not result.is_open or result.readiness > Readiness.PARTLY_CHECKED:
             return result
         return replace(result, blockers=_at_the_forge(requests[result.number], forge))
 

@@ -82,7 +82,7 @@ class _Body:
         self._situation = situation
         self._ticks = ticks
         still_open = (each for each in report.results if each.is_open)
-        self._open = sorted(still_open, key=lambda each: (each.standing, each.number))
+        self._open = sorted(still_open, key=lambda each: (each.readiness, each.number))
 
     def text(self, warnings: Sequence[str], limit: int) -> str:
         sections = {

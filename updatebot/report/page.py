@@ -9,8 +9,8 @@ from importlib.resources import files
 
 import jinja2
 
-from updatebot.report.fleet import Fleet
 from updatebot.report.matrix import matrix
+from updatebot.report.overview import Overview
 from updatebot.support.untrusted import printable
 from updatebot.support.wording import age, counted, utc
 
@@ -26,13 +26,13 @@ CONTENT_SECURITY_POLICY = f"default-src 'none'; style-src 'unsafe-inline'; scrip
 _SHOWN_AT_FIRST = 100  # Rows of each table. A browser takes seconds to lay out thousands.
 
 
-def page(fleet: Fleet) -> str:
+def page(overview: Overview) -> str:
     template = jinja2.Template(_read("page.html"), autoescape=True, trim_blocks=True, lstrip_blocks=True)
     html = template.render(
-        fleet=fleet,
-        matrix=matrix(fleet.rows),
-        standings=Counter(str(each.result.standing) for each in fleet.requests),
-        statuses=Counter(row.status for row in fleet.rows),
+        overview=overview,
+        matrix=matrix(overview.rows),
+        readiness=Counter(str(each.result.readiness) for each in overview.requests),
+        statuses=Counter(row.status for row in overview.rows),
         at_first=_SHOWN_AT_FIRST,
         age=age,
         counted=counted,

@@ -61,6 +61,8 @@ def recall(job: Job, remote: Remote, *, dry_run: bool) -> Memory:
 
 def _dashboard(job: Job, remote: Remote) -> Dashboard | None:
     if not remote.checkout.rules.dashboard:
+        if remote.checkout.rules.sets("approval"):
+            job.report.warnings += ("nothing can be approved, as it has no dashboard; set `dashboard: true`",)
         return None
     if remote.info.has_issues:
         return Dashboard(remote.forge)

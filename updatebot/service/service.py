@@ -14,7 +14,7 @@ from updatebot.config.load import load_config
 from updatebot.config.operator import Config
 from updatebot.model.results import RepositoryReport, errors_by_cause
 from updatebot.notify import outbox
-from updatebot.report.fleet import Fleet
+from updatebot.report.overview import Overview
 from updatebot.run.fleet import for_each
 from updatebot.run.session import Session
 from updatebot.run.survey import list_open
@@ -40,7 +40,7 @@ class Service:
             remind=lambda: self._guarded(self._remind),
         )
         self.metrics = Metrics()
-        self.fleet = Fleet()
+        self.overview = Overview()
         self._last_progress: float | None = None  # None while there is no work in hand.
 
     @property
@@ -85,10 +85,10 @@ class Service:
         undelivered = outbox.announce(reports, session.config, session.state)
         for report in reports:
             _log_report(report)
-        self.fleet = Fleet.of(reports, session.now, undelivered)
-        for error in self.fleet.errors:
+        self.overview = Overview.of(reports, session.now, undelivered)
+        for error in self.overview.errors:
             log.error("%s", error)
-        succeeded = not self.fleet.errors and not self.stopping.is_set()
+        succeeded = not self.overview.errors and not self.stopping.is_set()
         self.metrics.record(reports, time.monotonic() - started, succeeded=succeeded)
         log.info("The run is done, in %.1f s", time.monotonic() - started)
 

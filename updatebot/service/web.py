@@ -68,7 +68,7 @@ class Routes:
         return pages[path]()
 
     def _fleet_page(self) -> _Reply:
-        html = page(self._service.fleet)
+        html = page(self._service.overview)
         return _Reply(HTTPStatus.OK, html.encode(), content_type="text/html; charset=utf-8")
 
     def _health(self) -> _Reply:

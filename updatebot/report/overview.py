@@ -16,7 +16,7 @@ class OpenRequest(NamedTuple):
     rows: Sequence[Row]  # The places that it moves.
 
 
-class Fleet(NamedTuple):
+class Overview(NamedTuple):
     time: datetime | None = None  # None until a run has ended.
     requests: Sequence[OpenRequest] = ()
     rows: Sequence[Row] = ()
@@ -30,7 +30,7 @@ class Fleet(NamedTuple):
         time: datetime,
         undelivered: Sequence[str] = (),
         is_wanted: Callable[[str], bool] = lambda chart: True,
-    ) -> Fleet:
+    ) -> Overview:
         """The pull requests that are nearest to a merge come first, and among those the oldest."""
         requests = [
             request
@@ -40,7 +40,7 @@ class Fleet(NamedTuple):
         ]
         return cls(
             time=time,
-            requests=sorted(requests, key=lambda each: (each.result.standing, each.result.created or time)),
+            requests=sorted(requests, key=lambda each: (each.result.readiness, each.result.created or time)),
             rows=[row for row in rows_of(reports) if is_wanted(row.chart)],
             errors=[*errors_by_cause(reports), *undelivered],
             waiting=sum(result.done == "waiting" for report in reports for result in report.results),
