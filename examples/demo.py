@@ -7,6 +7,7 @@ import hashlib
 import io
 import json
 import os
+import queue
 import re
 import shutil
 import subprocess
@@ -26,11 +27,15 @@ REPAIR_BOX = "<!-- updatebot:repair -->"
 
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self) -> None:
+        if self.path == "/slack":  # As a webhook answers `updatebot doctor`, which sends no message.
+            self.reply(400, b"invalid_payload")
+            return
         body = self.server.files.get(self.path.lstrip("/"))
         self.reply(200 if body else 404, body or b"")
 
     def do_POST(self) -> None:
-        self.server.messages.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+        message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.messages.put("\n".join(block["text"]["text"] for block in message["blocks"]))
         self.reply(200, b"ok")
 
     def reply(self, status: int, body: bytes) -> None:
@@ -58,10 +63,10 @@ def helm_repository() -> dict[str, bytes]:
     return files | {"index.yaml": yaml.safe_dump({"apiVersion": "v1", "entries": entries}).encode()}
 
 
-def serve() -> ThreadingHTTPServer:
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+def serve(port: int = 0) -> ThreadingHTTPServer:
+    server = ThreadingHTTPServer(("127.0.0.1", port), Handler)
     server.files = helm_repository()
-    server.messages = []
+    server.messages = queue.SimpleQueue()
     threading.Thread(target=server.serve_forever, daemon=True).start()
     return server
 
@@ -76,7 +81,7 @@ def copy_repository(target: Path, url: str) -> None:
 
 
 def heading(text: str) -> None:
-    print(f"\n── {text} ".ljust(100, "─"), flush=True)
+    print(f"\n── {text} ".ljust(80, "─"), flush=True)
 
 
 def main() -> None:
@@ -103,7 +108,7 @@ def main() -> None:
         _, _header, description, *_ = re.split(r"(?m)^---$", page.read_text())
         print(description.strip())
         heading("The Slack message")
-        print("\n".join(block["text"]["text"] for message in server.messages for block in message["blocks"]))
+        print(server.messages.get_nowait())
         if not shutil.which("helm"):
             print("\nWith `helm` on the PATH, the review also finds a renamed value, and repairs it.")
             return

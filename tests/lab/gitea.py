@@ -1,47 +1,12 @@
 """A real Gitea on loopback."""
 
 import contextlib
-import os
-import pwd
-import shutil
-import signal
-import subprocess
-import tempfile
 import uuid
-from pathlib import Path
 
 import httpx
 
+from examples.gitea import started
 from tests.lab.tools import eventually
-
-SETTINGS = """
-RUN_USER = {user}
-[server]
-HTTP_ADDR = 127.0.0.1
-HTTP_PORT = {port}
-ROOT_URL = http://127.0.0.1:{port}/
-DISABLE_SSH = true
-OFFLINE_MODE = true
-[database]
-DB_TYPE = sqlite3
-PATH = {folder}/gitea.db
-SQLITE_JOURNAL_MODE = WAL
-SQLITE_TIMEOUT = 30000
-[security]
-INSTALL_LOCK = true
-[cron.update_checker]
-ENABLED = false
-[picture]
-DISABLE_GRAVATAR = true
-[actions]
-ENABLED = false
-[log]
-MODE = file
-ROOT_PATH = {folder}/log
-logger.access.MODE = file
-logger.router.MODE =
-"""
-
 
 # The bot has what docs/configuration.md asks for, and may pull charts.
 SCOPES = {"bot": "write:repository,write:issue,read:user,read:organization,read:package", "tester": "all"}
@@ -88,40 +53,13 @@ class Gitea:
 
 @contextlib.contextmanager
 def running(program, port):
-    # Gitea refuses to run as root. The user `nobody` then runs a copy, in a folder that it can read.
-    user = pwd.getpwnam("nobody") if os.geteuid() == 0 else pwd.getpwuid(os.geteuid())
-    with tempfile.TemporaryDirectory(prefix="gitea-") as name:
-        folder = Path(name)
-        shutil.copy(program, folder / "gitea")
-        (folder / "app.ini").write_text(SETTINGS.format(user=user.pw_name, port=port, folder=folder))
-        options = {
-            "cwd": folder,
-            "env": {"HOME": name, "USER": user.pw_name, "PATH": f"/usr/bin:/bin:{os.environ['PATH']}"},
-        }
-        if os.geteuid() == 0:
-            options |= {"user": user.pw_uid, "group": user.pw_gid}
-            for path in (folder, folder / "app.ini"):
-                os.chown(path, user.pw_uid, user.pw_gid)
-        command = [folder / "gitea", "-w", folder, "-c", folder / "app.ini"]
-
-        def admin(arguments):
-            return subprocess.run(
-                [*command, *arguments.split()], check=True, capture_output=True, text=True, **options
-            ).stdout
-
-        admin("migrate")
+    with started(program, port) as (folder, admin):
         tokens = {}
         for login, scopes in SCOPES.items():
             account = f"--username {login} --email {login}@example.invalid"
             admin(f"admin user create {account} --random-password --must-change-password=false")
             tokens[login] = admin(f"admin user generate-access-token -u {login} --scopes {scopes} --raw").split()[-1]
-        with subprocess.Popen(
-            [*command, "web"], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, start_new_session=True, **options
-        ) as process:
-            try:
-                gitea = Gitea(folder, port, tokens, admin)
-                eventually(gitea.is_up, seconds=120)
-                gitea.organisation("acme")
-                yield gitea
-            finally:
-                os.killpg(process.pid, signal.SIGKILL)
+        gitea = Gitea(folder, port, tokens, admin)
+        eventually(gitea.is_up, seconds=120)
+        gitea.organisation("acme")
+        yield gitea

@@ -1,6 +1,5 @@
 """Every command and sample in the docs is run or validated, and their tables are held to the code."""
 
-import importlib.util
 import json
 import re
 import shlex
@@ -10,6 +9,7 @@ import pytest
 import yaml
 from markdown_it import MarkdownIt
 
+from examples import demo
 from tests.lab.tools import ROOT, lay_out, run
 from updatebot.cli.main import cli
 from updatebot.config import operator, policy
@@ -46,9 +46,6 @@ def command_lines(program):
 
 
 def test_each_updatebot_command_runs_on_the_example_or_parses_if_it_needs_a_forge(tmp_path, bot, monkeypatch):
-    spec = importlib.util.spec_from_file_location("demo", ROOT / "examples/demo.py")
-    demo = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(demo)
     folder = tmp_path / "gitops"
     with demo.serve() as server:
         demo.copy_repository(folder, f"http://127.0.0.1:{server.server_port}")
