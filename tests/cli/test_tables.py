@@ -79,16 +79,23 @@ def test_run_slack_and_the_dashboard_each_tell_of_the_outage_once(large, bot, sl
         f"🟢 Opened <{green}|Update app-template to 3.1.0> · 3.0.0 → 3.1.0 · no findings",
         "*acme/gitops*",
         f"🔴 Opened <{red}|Update shop to 1.0.1> · 1.0.0 → 1.0.1 · {finding}",
-        "_1 more wait for room._",
+        "_Waiting for room: 1 more._",
         "*Failures*",
     ]
     assert len(text.splitlines()) == 8
     (dashboard,) = large.issues()
-    assert dashboard.body.count("cannot be reached") == 1
+    assert (dashboard.body.count("cannot be reached"), dashboard.body.count("/gone")) == (1, 33)
     assert f"🔴 [Update shop to 1.0.1]({red}) · breaks: We set" in dashboard.body
 
 
 def test_a_run_that_changes_nothing_lists_its_pull_requests_only_with_a_flag(large, bot):
     bot.run(code=1)
     brief, full = (bot("run", *flags, code=1).stdout for flags in ((), ("--all",)))
-    assert (brief.count("Update "), full.count("Update ")) == (0, 3)
+    assert brief == "waiting: “Update app-template to 4.0.0”: max_open is 2\n"
+    assert full.count("Update ") == 3
+
+
+@pytest.mark.parametrize(("command", "code"), [("scan", 0), ("check", 1)])
+def test_an_explanation_fits_too(large, bot, command, code):
+    ran = bot(command, large.clone, "--explain", "--chart", "gone00", code=code)
+    assert "gone0.yaml" in "".join(lines_of(ran))

@@ -82,6 +82,12 @@ def test_validate_needs_no_secret(bot):
     assert done.stdout == "config/updatebot.yaml is valid.\n"
 
 
+def test_validate_checks_the_folders_policy_beside_a_named_operators_file(repo, bot):
+    bot.config["concurrency"] = 1
+    done = bot("config", "validate", cwd=lay_out(repo, {".updatebot.yaml": "min_age: 10000d"}), code=2)
+    assert ".updatebot.yaml:1: min_age: it is too large" in done.stderr
+
+
 def test_a_folders_policy_may_follow_an_environment_of_its_operators_file(repo, bot):
     files = {
         "config/updatebot.yaml": "policy: {environments: {staging: {}}}",

@@ -14,9 +14,11 @@ def opened(number, verdict="clear", **fields):
     )
 
 
-def failed(chart, reason, *, transient=True):
+def failed(chart, reason, transient):
     address = f"oci://a.invalid/{chart}"
-    return PinSummary(chart, "", chart, (address,), "failed", reason, Failure(reason, transient), ())
+    return PinSummary(
+        chart, "", chart, (address,), "failed", reason, Failure(reason, transient, "not exist" in reason), ()
+    )
 
 
 def lines(*reports, known=frozenset()):
@@ -62,11 +64,12 @@ def test_a_line_has_the_first_finding_or_what_was_not_checked(verdict, findings,
         (["https://a.invalid/v2/x answered 503", "https://b.invalid/v2/y answered 503"], True, 2),
         (["https://a.invalid/v2/x answered 401", "https://a.invalid/v2/y answered 401"], False, 1),
         (["https://a.invalid/v2/x answered 401", "https://a.invalid/v2/y answered 404"], False, 2),
+        (["oci://a.invalid/x does not exist", "oci://a.invalid/y does not exist"], False, 2),
         (["apps/x.yaml cannot be read", "apps/y.yaml cannot be read"], False, 2),
     ],
 )
 def test_one_cause_is_one_line_however_many_repositories_meet_it(reasons, transient, count):
-    pins = tuple(failed(f"c{number}", reason, transient=transient) for number, reason in enumerate(reasons))
+    pins = tuple(failed(f"c{number}", reason, transient) for number, reason in enumerate(reasons))
     assert len(lines(*(RepositoryReport(f"r{number}", pins=pins) for number in range(32)))[1:]) == count
 
 

@@ -63,3 +63,9 @@ def test_an_open_pull_request_keeps_true_brackets_once_its_twin_is_gone(was, now
     (first,) = proposals([pin("2.0.0")])
     (later,) = proposals([pin("2.0.0")], {first.branch: was})
     assert later.title == now
+
+
+def test_an_outage_of_one_registry_changes_no_other_title():
+    pins = [pin("1.0.0", "a"), pin("2.0.0", "b"), pin("2.0.0", "c", package=MIRROR)]
+    before = {each.branch: each.title for each in proposals(pins)}
+    assert {each.branch: each.title for each in proposals(pins[:2], before)}.items() < before.items()

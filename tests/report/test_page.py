@@ -73,7 +73,7 @@ def test_what_can_be_merged_comes_first_and_each_says_what_blocks_it(browser, ur
         "ready Update c3 acme/team0 1 day no findings",
         "partly checked Update c5 acme/team0 2 days no findings, but not checked: A Secret.",
         "blocked Update c2 acme/team0 9 days no findings Blocked: it is a draft",
-        f"breaks Update c1 acme/team0 30 days breaks: We set `{LONG}`.",
+        f"breaks Update c1 acme/team0 30 days breaks: We set {LONG}.",
     ]
     assert browser.shown("#packages p .tag") == ["3850 current", "1150 outdated"]
     assert browser.shown("#packages thead th")[-3:] == ["prod", "staging", "35 others"]

@@ -162,7 +162,7 @@ def test_each_environment_is_checked_with_its_own_values_and_equal_diffs_are_mer
             "web", **{"values.yaml": values}
         )
     text = bot("review", lay_out(repo, files)).stdout
-    assert "see the repair. *(in `eu`, `us`)*" in text
+    assert "there is a repair. *(in `eu`, `us`)*" in text
     assert "**`dev`**\n\nNo change." in text
     assert text.count("**`eu`, `us`**\n\n- `Deployment/web` +1 −1\n\n```diff") == 1
     assert text.count("--- Deployment/web") == 1

@@ -43,6 +43,7 @@ def validate(files: tuple[Path, ...], *, policy: bool, config_path: Path | None)
     if config_path:
         inherited.append(load_config(config_path).policy)
         say(f"{config_path} is valid.")
+        files = files or tuple(Path(name) for name in POLICY_FILES if Path(name).exists())
     elif not files:
         files = (Path(),)
     for given in files:

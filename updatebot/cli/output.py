@@ -9,6 +9,7 @@ import re
 import shutil
 import sys
 from collections.abc import Iterable, Iterator, Sequence
+from typing import TextIO
 
 import click
 
@@ -37,11 +38,18 @@ def say_folded(text: str, first: str = "", later: str = "    ") -> None:
 
 
 def note(text: str) -> None:
-    """In a log, a message stays on one line, where it can be searched for."""
-    lines = printable(text).splitlines()
-    if sys.stderr.isatty() or "COLUMNS" in os.environ:
-        lines = [part for line in lines for part in folded(line, _width())]
-    click.echo("\n".join(lines), err=True)
+    click.echo(fitted(text, sys.stderr), err=True)
+
+
+def fitted(text: str, stream: TextIO) -> str:
+    """Each line folded below its own start. In a log it stays whole, so that it can be searched for."""
+    if not stream.isatty() and "COLUMNS" not in os.environ:
+        return printable(text)
+    lines = []
+    for line in printable(text).split("\n"):
+        indent = " " * (len(line) - len(line.lstrip(" ")))
+        lines += folded(line.removeprefix(indent), _width(), first=indent, later=f"{indent}    ")
+    return "\n".join(lines)
 
 
 def complain(text: str) -> None:

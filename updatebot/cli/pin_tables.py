@@ -61,11 +61,7 @@ def print_failures(outcomes: Iterable[Outcome]) -> None:
 
 
 def troubles_in(outcomes: Iterable[Outcome]) -> list[Trouble]:
-    return [
-        Trouble("", each.pin.key, _chart(each), each.failure.reason, each.failure.transient)
-        for each in outcomes
-        if each.failure
-    ]
+    return [Trouble("", each.pin.key, _chart(each), each.failure) for each in outcomes if each.failure]
 
 
 def print_by_reason(label: str, reasons: Iterable[tuple[str, str]]) -> None:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from updatebot.cli.explain import Explanation
-from updatebot.cli.output import note, print_json, say, say_folded
+from updatebot.cli.output import fitted, note, print_json, say, say_folded
 from updatebot.cli.pin_tables import totals
 from updatebot.model.moves import Outcome
 from updatebot.model.packages import PIN_TYPES, PinType
@@ -42,9 +43,10 @@ def print_as_json(outcomes: Sequence[Outcome], checkout: Checkout, explanation: 
     print_warnings(warnings)
 
 
-def print_explained(outcomes: Sequence[Outcome], explanation: Explanation) -> None:
+def print_explained(outcomes: Sequence[Outcome], explanation: Explanation, *, has_yaml: bool = False) -> None:
     for outcome in outcomes:
-        say("\n".join([*explanation.lines(outcome), ""]))
+        text = "\n".join([*explanation.lines(outcome), ""])
+        say(text if has_yaml else fitted(text, sys.stdout))
 
 
 def print_ending(outcomes: Sequence[Outcome], checkout: Checkout, charts: Sequence[str], *, in_full: bool) -> None:

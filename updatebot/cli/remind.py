@@ -40,5 +40,6 @@ def remind(repo: str | None, local: Path | None, dry_run: bool, config_path: Pat
         for each in sorted(report.results, key=lambda each: each.readiness)
     ]
     print_table(("VERDICT", "OPEN FOR", "TITLE"), rows)
-    note(f"{len(rows)} open.")
+    if rows or not any(report.error for report in reports):
+        note(f"{len(rows)} open." + (" Slack has the list." if rows and not dry_run and not undelivered else ""))
     finish(reports, undelivered)

@@ -17,15 +17,15 @@ def print_results(reports: Sequence[RepositoryReport], *, in_full: bool) -> None
     for report in reports:
         results = [*report.results, *report.reviews]
         shown = [each for each in results if in_full or _is_worth_a_row(each)]
-        left = [(f"#{each.number}", each.reason) for each in results if each not in shown and each.done == "left"]
-        waiting = [each for each in results if each not in shown and each.done == "waiting"]
+        others = [] if in_full else results
+        left = [(f"#{each.number}", each.reason) for each in others if each.done == "left"]
+        waiting = [(f"“{each.title}”", each.reason) for each in others if each.done == "waiting"]
         held = [(pin.chart, pin.reason) for pin in report.pins if pin.status == "held"]
         if len(reports) > 1 and (shown or left or waiting or held):
             say_folded(f"{report.name}:")
         print_table(("ACTION", "VERDICT", "TITLE"), map(_row, sorted(shown, key=lambda each: each.readiness)))
         print_by_reason("left", left)
-        if waiting:
-            say_folded(f"waiting: {waiting[0].reason} ({counted(len(waiting), 'update')})")
+        print_by_reason("waiting", waiting)
         print_by_reason("held", held)
         print_problems(report.problems, report.name)
 

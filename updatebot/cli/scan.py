@@ -58,7 +58,7 @@ def scan(
     else:
         in_full = in_full or bool(explanation or charts)
         if explanation:
-            print_explained(outcomes, explanation)
+            print_explained(outcomes, explanation, has_yaml=values)
         else:
             print_found(outcomes, in_full=in_full)
         if not (types or charts or explanation):

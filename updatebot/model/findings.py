@@ -79,9 +79,9 @@ class FindingCode(Enum):
 
     DEPRECATED = "deprecated", "The chart is deprecated."
     SECURITY_UPDATE = "security-update", "This is a security update, by the publisher's notes on {versions:code}."
-    UPGRADE_NOTES = "upgrade-notes", "The chart has upgrade notes for {versions:code}; see its notes below."
-    BREAKING_NOTES = "breaking-notes", "The chart announces a breaking change in {versions:code}; see its notes below."
-    BREAKING_RELEASE = "breaking-notes", "The release notes announce a breaking change in {versions:code}; see below."
+    UPGRADE_NOTES = "upgrade-notes", "The chart has upgrade notes for {versions:code}; read its notes."
+    BREAKING_NOTES = "breaking-notes", "The chart announces a breaking change in {versions:code}; read its notes."
+    BREAKING_RELEASE = "breaking-notes", "The release notes announce a breaking change in {versions:code}; read them."
 
     KUBERNETES_UNSUPPORTED = (
         "kubernetes-version",
@@ -114,7 +114,7 @@ class FindingCode(Enum):
 
     VALUE_LOST = "value-lost", _LOST + " No render has proven a repair."
     VALUE_LOST_AMBIGUOUS = "value-lost", _LOST + " More than one key could take its place, so there is no repair."
-    VALUE_MOVED = "value-lost", _LOST + " It reads {new:code} instead; see the repair."
+    VALUE_MOVED = "value-lost", _LOST + " It reads {new:code} instead, and there is a repair."
     VALUE_UNTRIED = (
         "value-lost",
         "We set {paths:code}, which the old chart used and the new one does not name. No render can tell more.",
@@ -126,7 +126,7 @@ class FindingCode(Enum):
     ADDED_IN_VAIN = "value-no-effect", _NO_EFFECT + " Is it misspelt, or in the wrong place?"
     ADDED_MISTYPED = "value-no-effect", _NO_EFFECT + " Did you mean {meant:code}?"
     ADDED_SWITCHED_OFF = "value-no-effect", _NO_EFFECT + " Another value, or the cluster, may have to switch it on."
-    REPAIRED = "repaired", "A repair changes our {path:code}; see below."
+    REPAIRED = "repaired", "A repair changes our {path:code}; check that edit."
     DEFAULT_FLIPPED = (
         "default-flipped",
         "The default of {path:code} is now {new:code}, which changes {names:code}. "

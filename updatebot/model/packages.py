@@ -85,6 +85,7 @@ class Failure(NamedTuple):
 
     reason: str
     transient: bool = False
+    is_missing: bool = False  # The server works, and lacks this one thing.
 
 
 @dataclass(frozen=True, slots=True)

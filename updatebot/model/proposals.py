@@ -34,6 +34,7 @@ class Proposal:
 
     branch: str
     title: str
+    plain_title: str  # Without what tells it from another. That is no reason for a new review.
     commit_message: str
     moves: tuple[Move, ...]
     environments: tuple[str, ...] = ()  # The declared environments that it reaches.

@@ -120,22 +120,22 @@ class RepositoryReport:
     @property
     def failures(self) -> dict[str, str]:
         """Why each subject failed."""
-        return {each.subject: each.reason for each in self.troubles}
+        return {each.subject: each.failure.reason for each in self.troubles}
 
     @property
     def troubles(self) -> list[Trouble]:
-        found = [Trouble(self.name, WHOLE_REPOSITORY, "", self.error)] if self.error else []
+        found = [Trouble(self.name, WHOLE_REPOSITORY, "", Failure(self.error))] if self.error else []
         for pin in self.pins:
             if pin.failure:
                 subject = ", ".join(pin.addresses) or pin.file
-                found.append(Trouble(self.name, subject, pin.chart, pin.reason, pin.failure.transient))
+                found.append(Trouble(self.name, subject, pin.chart, pin.failure))
         for result in self.results:
             if result.done == "failed":
-                found.append(Trouble(self.name, result.branch, f"“{result.title}”", result.reason))
+                found.append(Trouble(self.name, result.branch, f"“{result.title}”", Failure(result.reason)))
         for result in self.reviews:
             if result.done == "failed":
                 subject = f"the review of pull request {result.number}"
-                found.append(Trouble(self.name, subject, subject, f"{result.url}: {result.reason}"))
+                found.append(Trouble(self.name, subject, subject, Failure(f"{result.url}: {result.reason}")))
         return found
 
 

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from updatebot.model.packages import Failure
 from updatebot.support.wording import listed
 
 _NAMED = 3
@@ -18,15 +19,15 @@ class Trouble(NamedTuple):
     repository: str
     subject: str  # What the state knows it by, so rewording one would tell Slack of it again.
     name: str  # Of the chart or the pull request, for people. Empty for the whole repository.
-    reason: str
-    transient: bool = False
+    failure: Failure
 
     @property
     def cause(self) -> str:
         """The same for all that one server fails in one way, or in any way that may pass."""
-        if self.transient and (origin := _ORIGIN.search(self.reason)):
+        reason = self.failure.reason
+        if self.failure.transient and (origin := _ORIGIN.search(reason)):
             return origin[0]
-        return _PATH.sub(r"\1", self.reason)
+        return reason if self.failure.is_missing else _PATH.sub(r"\1", reason)
 
 
 class Outage(NamedTuple):
@@ -36,7 +37,7 @@ class Outage(NamedTuple):
 
     @property
     def reason(self) -> str:
-        return self.troubles[0].reason
+        return self.troubles[0].failure.reason
 
     @property
     def names(self) -> str:

@@ -90,7 +90,7 @@ def _news(report: RepositoryReport, results: Sequence[Result], channels: Collect
     waiting = sum(result.done == "waiting" for result in report.results)
     if waiting and (own := [line for line in lines if line.channel == own_channel]):
         last_part = max(line.part for line in own)
-        lines.append(_Line(own_channel, last_part, report.name, "", f"_{waiting} more wait for room._"))
+        lines.append(_Line(own_channel, last_part, report.name, "", f"_Waiting for room: {waiting} more._"))
     return lines
 
 

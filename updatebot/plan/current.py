@@ -113,7 +113,7 @@ class Catalogue:
         if isinstance(listing, Failure):
             raise Unknown(listing)
         if not self._seen_by(package, pin, _seeing_all(pin.uses[0].version_field), as_range=False).ascending:
-            raise Unknown(Failure(f"{package} publishes no {pin.versioning.usable_version}"))
+            raise Unknown(Failure(f"{package} publishes no {pin.versioning.usable_version}", is_missing=True))
         return listing
 
     def _seen_by(self, package: Package, pin: Pin, version_field: VersionField, *, as_range: bool) -> PublishedVersions:

@@ -57,7 +57,7 @@ def propose(
         taken, deferred = _split(moves, open_offers.inherited.get(_branch(group, base), set()))
         proposals.append(replace(_proposal(group, taken, rules, base), deferred=deferred))
     proposals.sort(key=lambda each: (any(move.level == "major" for move in each.moves), each.branch))
-    return ordered(told_apart(proposals, open_offers.titles))
+    return told_apart(ordered(proposals), open_offers.titles)
 
 
 def _split(moves: Sequence[Move], inherited: Set[tuple[str, str]]) -> tuple[tuple[Move, ...], tuple[Move, ...]]:
@@ -121,6 +121,7 @@ def _proposal(group: _Group, moves: tuple[Move, ...], rules: Rules, base: str) -
     return Proposal(
         branch=_branch(group, base),
         title=title,
+        plain_title=title,
         commit_message=commit_message_from(message, words) or title,
         moves=moves,
         environments=group.environments,

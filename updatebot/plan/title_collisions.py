@@ -14,22 +14,24 @@ from updatebot.support.wording import listed
 _MAX_TRAIT = 80
 
 
-def told_apart(proposals: Sequence[Proposal], open_titles: Mapping[str, str]) -> list[Proposal]:
+def told_apart(proposals: Sequence[Proposal], open_titles: Mapping[str, str]) -> tuple[Proposal, ...]:
     """`open_titles` go by the proposed branch.
 
-    An open pull request keeps its brackets once its twin is merged, or is not proposed during an outage.
+    What an open pull request has in brackets stays while it is true, also once the other is merged, or is not
+    proposed during an outage.
     """
     by_title: dict[str, list[Proposal]] = defaultdict(list)
     for proposal in proposals:
         by_title[proposal.title].append(proposal)
-    titles: dict[str, str] = {}
-    for title, twins in by_title.items():
-        if len(twins) > 1:
-            differences = _differences({each.branch: _traits(each) for each in twins})
-            titles |= {branch: _with(title, traits) for branch, traits in differences.items()}
-        elif (branch := twins[0].branch) in open_titles:
-            titles[branch] = _as_before(twins[0], open_titles[branch])
-    return [replace(each, title=titles.get(each.branch, each.title)) for each in proposals]
+    titles = {}
+    for title, alike in by_title.items():
+        if len(alike) == 1 and not open_titles.get(alike[0].branch, "").endswith(")"):
+            continue
+        traits = {each.branch: _traits(each) for each in alike}
+        for branch, needed in _differences(traits).items():
+            had = open_titles.get(branch, "").partition(f"{title} (")[2].removesuffix(")").split("; ")
+            titles[branch] = _with(title, [each for each in dict.fromkeys(traits[branch]) if each in (*needed, *had)])
+    return tuple(replace(each, title=titles.get(each.branch, each.title)) for each in proposals)
 
 
 def _traits(proposal: Proposal) -> list[str]:
@@ -61,14 +63,6 @@ def _differences(traits: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:
         for first, rests in alike.items()
         for branch, further in _differences(rests).items()
     }
-
-
-def _as_before(proposal: Proposal, open_title: str) -> str:
-    if not open_title.endswith(")"):
-        return proposal.title
-    added = open_title.partition(proposal.title)[2]
-    kept = _with(proposal.title, [each for each in _traits(proposal) if each in added[2:-1].split("; ")])
-    return kept if open_title.endswith(kept) else proposal.title
 
 
 def _with(title: str, traits: Sequence[str]) -> str:

@@ -6,47 +6,61 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from updatebot.forges.errors import ForgeError
-from updatebot.forges.protocol import PullRequest, RepositoryClient
+from updatebot.forges.protocol import UNREADABLE, PullRequest, RepositoryClient
 from updatebot.model.needs import Needs
 from updatebot.model.results import Readiness, Result
 from updatebot.publish import automerge
 from updatebot.publish.actions import Cause
 from updatebot.publish.records import Record
 from updatebot.publish.situation import Situation
-from updatebot.publish.untouchable import why_untouchable
-
-_NO_HARM = (Cause.PERSON, Cause.PAUSED)  # These keep only us from it.
+from updatebot.publish.untouchable import COMMITTED_TO, is_unlisted, why_untouchable
 
 
 def with_blockers(results: Sequence[Result], records: Sequence[Record], situation: Situation) -> list[Result]:
     """By what is known without asking the forge more. `records` are the pull requests as they now stand."""
-    still_open = {result.number for result in results if result.is_open}
-    by_number = {record.request.number: record for record in records if record.request.number in still_open}
+    by_number = {record.request.number: record for record in records}
     pins = {number: situation.pins_of(record.marker) for number, record in by_number.items() if record.marker}
-    needs = Needs(pins)
+    needs = Needs({each.number: pins[each.number] for each in results if each.is_open and each.number in pins})
+    merged = [each.number for each in results if each.done == "merged" and each.number in pins]
 
     def blockers(result: Result, record: Record) -> Iterator[str]:
-        request = record.request
+        own_pins = pins.get(record.request.number, set())
         if result.done == "failed":
             yield result.reason
-        is_new_commit = result.done in ("opened", "updated")
-        if not is_new_commit and (leave := why_untouchable(record, situation)) and leave.cause not in _NO_HARM:
-            yield leave.reason
-        if not is_new_commit and (branch := situation.branches.get(request.branch)) and branch.conflicts:
-            yield "it conflicts with its base branch"
-        yield from in_request(request)
-        for number in needs.of(pins.get(request.number, set())):
+        if result.done not in ("opened", "updated"):  # Or the situation is that of an earlier commit.
+            yield from _in_situation(record, situation)
+        for number in merged:
+            if not own_pins.isdisjoint(pins[number]):
+                yield f"it must be rebuilt after the merge of “{by_number[number].request.title}”"
+        yield from map(str, automerge.in_request(record.request.labels, draft=record.request.draft))
+        for number in needs.of(own_pins):
             yield f"it needs “{by_number[number].request.title}” merged first"
         yield from (str(each) for each in result.obstacles if each.from_the_forge)
 
     return [
-        replace(each, blockers=tuple(blockers(each, by_number[each.number]))) if each.number in by_number else each
+        replace(each, blockers=tuple(blockers(each, by_number[each.number])))
+        if each.is_open and each.number in by_number
+        else each
         for each in results
     ]
 
 
-def in_request(request: PullRequest) -> tuple[str, ...]:
-    return tuple(map(str, automerge.in_request(request.labels, draft=request.draft)))
+def _in_situation(record: Record, situation: Situation) -> Iterator[str]:
+    leave = why_untouchable(record, situation)
+    branch = situation.branches.get(record.request.branch)
+    offers = situation.offers_in(record.marker) if record.marker else []
+    if leave and leave.cause is not Cause.PAUSED:  # A window or an approval keeps only us from it.
+        yield leave.reason
+    elif gone := [offer.new for offer, outcome in offers if is_unlisted(offer, outcome, situation.listings)]:
+        yield f"{gone[0]} is no longer published"
+    elif branch and branch.touched:
+        yield COMMITTED_TO
+    elif record.marker and not leave and not any(outcome.moves for _, outcome in offers):
+        yield "its update is no longer offered"
+    if branch and branch.conflicts:
+        yield "it conflicts with its base branch"
+    elif branch and branch.stranded:
+        yield "it would bring back commits that its base branch has dropped"
 
 
 def with_checks(results: Sequence[Result], records: Sequence[Record], forge: RepositoryClient) -> list[Result]:
@@ -66,5 +80,6 @@ def _at_the_forge(request: PullRequest, forge: RepositoryClient) -> tuple[str, .
         checks, objectors = list(forge.checks(request)), list(forge.objectors(request))
     except ForgeError as error:
         return (f"its checks cannot be read: {error}",)
-    obstacles = (*automerge.in_checks(checks, needs_checks=False), *automerge.in_reviews(objectors, earlier=()))
+    may_have_checks = any(check.state == UNREADABLE for check in checks)
+    obstacles = (*automerge.in_checks(checks, needs_checks=may_have_checks), *automerge.in_reviews(objectors, ()))
     return tuple(map(str, obstacles))

@@ -8,17 +8,18 @@ from collections.abc import Sequence
 from updatebot.forges.protocol import Issue, RepositoryClient
 from updatebot.model.holds import HoldKind
 from updatebot.model.moves import Move, Outcome, Status
+from updatebot.model.packages import Failure
 from updatebot.model.pins import Pin
 from updatebot.model.results import RepositoryReport, Result
 from updatebot.model.reviews import MARKS, VERDICTS
-from updatebot.model.troubles import outages
+from updatebot.model.troubles import Outage, Trouble, outages
 from updatebot.publish import automerge
 from updatebot.publish.records import Record
 from updatebot.publish.situation import Situation
 from updatebot.stored import marker
 from updatebot.stored.checkboxes import DASHBOARD_SIGNATURE, Checkbox, Command, ticked_in
 from updatebot.stored.hashes import approval_id
-from updatebot.support.markdown import code, escape, fit, link
+from updatebot.support.markdown import code, collapsed, escape, fit, link
 from updatebot.support.wording import listed
 
 TITLE = "Helm chart updates"
@@ -163,10 +164,24 @@ class _Body:
         return [f"- {_pin(*pins)}: {escape(reason)}" for (_, _, reason), pins in alike.items()]
 
     def _failures(self) -> list[str]:
-        return [f"- {escape(each.names)}: {escape(each.reason)}" for each in outages(self._report.troubles)]
+        """One line for each cause, which names all that it hits."""
+        troubles = [
+            Trouble("", each.pin.key, _pin(each.pin), each.failure) for each in self._situation.outcomes if each.failure
+        ]
+        failed = (each for each in self._report.results if each.done == "failed")
+        troubles += (Trouble("", each.branch, escape(each.title), Failure(each.reason)) for each in failed)
+        return [_outage(each) for each in outages(troubles)]
 
     def _problems(self) -> list[str]:
         return [f"- {code(f'{each.file}:{each.line}')}: {escape(each.message)}" for each in self._report.problems]
+
+
+def _outage(outage: Outage) -> str:
+    names = [each.name for each in outage.troubles]
+    if len(names) == 1:
+        return f"- {names[0]}: {escape(outage.reason)}"
+    listing = collapsed(f"{len(names)} are affected", "\n".join(f"- {name}" for name in names))
+    return f"- {escape(outage.reason)}\n\n{listing}\n"
 
 
 def _verdict(result: Result) -> str:

@@ -119,7 +119,7 @@ def effect_of(action: Action, record: Record | None, done: Done, reason: str = "
         has_new_title = not record or done in ("opened", "updated", "described")
         result = replace(
             result,
-            title=proposal.title if has_new_title else result.title,
+            title=proposal.title if has_new_title or needs_brackets(action) else result.title,
             reason=result.reason or _about_deferred(proposal),
             channel=proposal.channel,
             step=result.step or step_of(marker.offers_of(proposal)),
@@ -128,6 +128,16 @@ def effect_of(action: Action, record: Record | None, done: Done, reason: str = "
             approvals=tuple(approval_id(move.pin, move.new.text) for move in proposal.moves),
         )
     return Effect(action, record, result)
+
+
+def needs_brackets(action: Action) -> bool:
+    """Whether its title lacks what tells it from another. One that a person has written stays."""
+    proposal, record = action.proposal, action.record
+    if not proposal or not record or record.why_foreign or proposal.title == proposal.plain_title:
+        return False
+    title, plain = record.request.title, proposal.plain_title
+    is_ours = title.endswith(plain) or (f"{plain} (" in title and title.endswith(")"))
+    return is_ours and not title.endswith(proposal.title)
 
 
 def _about_deferred(proposal: Proposal) -> str:

@@ -20,7 +20,7 @@ from updatebot.publish.clone import Clone, Push, Rejection
 from updatebot.publish.codeowners import CodeOwners
 from updatebot.publish.commits import Committer, NewCommit
 from updatebot.publish.decide import spent_branches
-from updatebot.publish.foresight import Effect, Prepared, effect_of, foresee
+from updatebot.publish.foresight import Effect, Prepared, effect_of, foresee, needs_brackets
 from updatebot.publish.ledger import Ledger
 from updatebot.publish.records import Record
 from updatebot.publish.situation import Situation
@@ -61,6 +61,8 @@ class Publisher:
             action = prepared.action
             try:
                 effect = self._perform(prepared, foreseen[action])
+                if effect.record and effect.result.done in ("unchanged", "left") and needs_brackets(action):
+                    self._retitle(effect.record.request, effect.result.title)
             except ForgeError as error:
                 effect = effect_of(action, action.record, "failed", str(error))
             self.ledger.settle(effect.result)
@@ -182,6 +184,11 @@ class Publisher:
             self.forge.edit(new.request, new.request.body, title=action.proposal.title, base=moved_base)
         self._label(action.proposal, new)
         return foreseen._replace(result=result)
+
+    def _retitle(self, request: PullRequest, title: str) -> None:
+        with as_a_warning(request):
+            now = self.forge.pull_request(request.number)  # So that no tick since the start of the run is lost.
+            self.forge.edit(now, now.body, title=title)
 
     def _close(self, action: Close) -> None:
         request, found = action.record.request, action.record.marker

@@ -15,6 +15,8 @@ from updatebot.publish.records import Record
 from updatebot.publish.situation import Situation
 from updatebot.stored.marker import Marker, wants_rebuild
 
+COMMITTED_TO = "a person has committed to it"
+
 _PERSON = (
     "Someone has committed to this branch, so updatebot no longer changes it. To drop those commits and hand it back, "
     "tick the box at the end of the description."
@@ -36,7 +38,7 @@ def why_untouchable(record: Record, situation: Situation) -> Leave | None:
             return Leave(record, Cause.WITHDRAWN, f"{gone} is no longer published", comment)
     branch = situation.branches.get(request.branch)
     if branch and branch.touched and not wants_rebuild(request.body):
-        return Leave(record, Cause.PERSON, "a person has committed to it", _PERSON)
+        return Leave(record, Cause.PERSON, COMMITTED_TO, _PERSON)
     return why_mistaken(record, situation)
 
 
@@ -83,14 +85,14 @@ def _withdrawn(marker: Marker, situation: Situation) -> str | None:
     offers = situation.offers_in(marker)
     if any(is_in_line(move, offer) for offer, outcome in offers for move in outcome.moves):
         return None
-    return next((offer.new for offer, outcome in offers if _is_unlisted(offer, outcome, situation.listings)), None)
+    return next((offer.new for offer, outcome in offers if is_unlisted(offer, outcome, situation.listings)), None)
 
 
 def is_in_line(move: Move, offer: Offer) -> bool:
     return (move.level == "major") == offer.major and move.separate_patch == offer.separate_patch
 
 
-def _is_unlisted(offer: Offer, outcome: Outcome, listings: Listings) -> bool:
+def is_unlisted(offer: Offer, outcome: Outcome, listings: Listings) -> bool:
     versioning = outcome.pin.versioning
     target = versioning.parse(offer.new)
     if not target or not outcome.current_version or outcome.current_version >= target:

@@ -21,7 +21,7 @@ class Overview(NamedTuple):
     requests: Sequence[OpenRequest] = ()
     rows: Sequence[Row] = ()
     errors: Sequence[str] = ()
-    waiting: int = 0  # How many updates wait for room.
+    waiting: Sequence[tuple[str, Result]] = ()  # For room, each with its repository.
 
     @classmethod
     def of(
@@ -43,7 +43,7 @@ class Overview(NamedTuple):
             requests=sorted(requests, key=lambda each: (each.result.readiness, each.result.created or time)),
             rows=[row for row in rows_of(reports) if is_wanted(row.chart)],
             errors=[*errors_by_cause(reports), *undelivered],
-            waiting=sum(result.done == "waiting" for report in reports for result in report.results),
+            waiting=[(report.name, each) for report in reports for each in report.results if each.done == "waiting"],
         )
 
 

@@ -72,8 +72,9 @@ def sync(job: Job, *, dry_run: bool = False, for_the_page: bool = False) -> None
         effects = [effect for batch in stages.review(actions, edits) for effect in stages.publish(batch)]
         stages.set_statuses(effects)
         results = stages.merge(effects)
-        stages.sum_up(effects, ask_for_checks=for_the_page)
+        stages.sum_up(effects)
         stages.tidy_up([effect.action for effect in effects], results)
+        stages.ask_for_checks(effects, of_all=for_the_page)
         if rules.review_pull_requests:
             review_open(job, remote, dry_run=dry_run)
 
@@ -236,23 +237,35 @@ class _Stages:
             results[results.index(effect.result)] = final
         return results
 
-    def sum_up(self, effects: Sequence[Effect], *, ask_for_checks: bool) -> None:
+    def sum_up(self, effects: Sequence[Effect]) -> None:
         """Have the report say what blocks each open pull request, and where the merges have left the pins."""
         report = self._job.report
-        records = [self._as_pushed(effect.record) for effect in effects if effect.record]
-        report.results[:] = with_blockers(report.results, records, self._situation)
+        report.results[:] = with_blockers(report.results, list(self._as_published(effects)), self._situation)
         merged = {result.number for result in report.results if result.done == "merged"}
         proposals = [effect.action.proposal for effect in effects if effect.result.number in merged]
         if proposals and not self._dry_run:
             moves = {move.pin: move for proposal in filter(None, proposals) for move in proposal.moves}
             outcomes = [each.after(moves[each.pin]) if each.pin in moves else each for each in self._situation.outcomes]
             report.pins = summaries(outcomes, self._rules, report.name)
-        if ask_for_checks:
-            report.results[:] = with_checks(report.results, records, self._remote.forge)
 
-    def _as_pushed(self, record: Record) -> Record:
-        head = self._publisher.pushed.get(record.request.branch)
-        return record._replace(request=replace(record.request, head=head)) if head else record
+    def ask_for_checks(self, effects: Sequence[Effect], *, of_all: bool) -> None:
+        """Or only of those that Slack hears of, unless they are new. The dashboard would change with every check."""
+        tells_slack = self._job.workspace.session.config.slack and not self._dry_run
+        told = [each for each in effects if tells_slack and each.result.is_news and each.result.done != "opened"]
+        records = list(self._as_published(effects if of_all else told))
+        self._job.report.results[:] = with_checks(self._job.report.results, records, self._remote.forge)
+
+    def _as_published(self, effects: Sequence[Effect]) -> Iterator[Record]:
+        """With the commits and labels that this run has given them."""
+        for action, record, result in effects:
+            if record:
+                request = record.request
+                head = self._publisher.pushed.get(request.branch, request.head)
+                is_labelled = result.done in ("opened", "updated", "described")
+                labels = (
+                    (*request.labels, *action.proposal.labels) if is_labelled and action.proposal else request.labels
+                )
+                yield record._replace(request=replace(request, head=head, labels=labels))
 
     def tidy_up(self, actions: Sequence[Action], results: Sequence[Result]) -> None:
         """Delete the spent branches, and write the dashboard."""

@@ -35,7 +35,7 @@ class ChangedUse(NamedTuple):
 def change_of(proposal: Proposal, rules: Rules, listings: Listings) -> Change:
     return replace(
         change_by(proposal.moves, rules, listings),
-        title=proposal.title,
+        title=proposal.plain_title,
         environments=proposal.environments,
         merge_after=proposal.merge_after,
         merge_before=proposal.merge_before,

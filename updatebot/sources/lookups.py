@@ -108,7 +108,7 @@ def _attempt(work: Callable[[], T]) -> T | Failure:
     try:
         return work()
     except FetchError as error:
-        return Failure(str(error), transient=error.transient)
+        return Failure(str(error), transient=error.transient, is_missing=error.status in (404, 410))
 
 
 def _concurrently(jobs: list[Callable[[], T]], progress: Progress | None = None) -> list[T]:

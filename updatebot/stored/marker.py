@@ -27,7 +27,7 @@ _CHECKBOX = (
     f"- [ ] {_REBUILD}Tick to rebuild this branch and review on the next run. Commits that people added are dropped."
 )
 _REPAIR = "<!-- updatebot:repair -->"
-_REPAIR_WORDS = "Tick to apply the repairs above on the next run, as a second commit."
+_REPAIR_WORDS = "Tick to apply the repairs above on the next run, as a second commit. Clear it to take them back."
 
 
 class Waiting(NamedTuple):
