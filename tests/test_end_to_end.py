@@ -68,7 +68,7 @@ def test_an_installed_copy_runs_the_main_job_outside_the_checkout(tmp_path, repo
     commit(repo, flux(charts.publish("web", "1.0.0", "1.1.0").repo, web="1.0.0"))
     assert bot.run("--local", repo) == ["opened"]
     assert "updatebot/web-" in git(repo, "branch")
-    assert "<script>const box" in bot("report", repo, "--format", "html").stdout
+    assert "const box" in bot("report", repo, "--format", "html").stdout
 
 
 @pytest.mark.lab
@@ -90,10 +90,10 @@ def test_a_terminal_gets_a_table_and_a_progress_bar_and_no_outside_escape(repo, 
     lay_out(repo, {"source.yaml": files["source.yaml"], "\x1b]0;x\x07[red].yaml": files["web.yaml"]})
     ours, theirs = pty.openpty()
     bot.env |= {"TERM": "xterm", "COLUMNS": "120"}
-    with bot.start("check", repo, stdout=theirs, stderr=theirs):
+    with bot.start("check", repo, "--all", stdout=theirs, stderr=theirs):
         os.close(theirs)
         shown = subprocess.run("cat", stdin=ours, capture_output=True, text=True).stdout
     assert "Asking registries" in shown
-    assert "\x1b[33moutdated" in shown
+    assert "\x1b[33mminor" in shown
     assert "[red].yaml" in shown
     assert "\x1b]" not in shown

@@ -71,7 +71,7 @@ def test_run_slack_and_the_dashboard_each_tell_of_the_outage_once(large, bot, sl
         f"    1.0.0 → 1.0.1, patch, 1 place {red}",
     ]
     assert sum(line.startswith("error") for line in lines) == 1
-    finding = "breaks: We set `size`, which the old chart used and the new one ignores."
+    finding = "breaks: We set `size`, which the old chart used and the new one ignores. No render has proven a repair."
     (text,) = slack.texts
     assert text.splitlines()[:7] == [
         "Chart updates: 2 opened, 1 failing",

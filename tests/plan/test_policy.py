@@ -115,7 +115,7 @@ def test_a_shared_pin_moves_only_to_what_all_its_charts_have(repo, bot, charts):
     assert "db, which has no 1.2.0" in pin["reason"]
     assert bot("check", repo, "--exit-code").returncode == 0
     charts.publish("db", "1.2.0")
-    assert bot("check", repo, "--exit-code", code=3).stderr.strip() == "1 outdated"
+    assert bot("check", repo, "--exit-code", code=3).stderr.strip() == "1 pin: 1 outdated (see --all)"
 
 
 def test_declared_environments_each_get_a_pull_request(planned):

@@ -235,7 +235,7 @@ def test_a_marker_is_believed_only_on_our_own_pull_requests(project, pull, bot):
 def test_max_open_admits_small_and_security_updates_first(project, charts, bot):
     charts.publish("a", "1.0.0", "2.0.0").publish("b", "1.0.0", "1.0.1").publish("z", "1.0.0")
     project.push(flux(charts.repo, a="1.0.0", b="1.0.0", z="1.0.0") | {".updatebot.yaml": "max_open: 1"})
-    assert "waiting  Update a to 2.0.0" in bot("run").stdout
+    assert "waiting: “Update a to 2.0.0”: max_open is 1" in bot("run").stdout
     assert project.titles() == ["Update b to 1.0.1"]
     charts.publish("z", "2.0.0", annotations={"artifacthub.io/containsSecurityUpdates": "true"}).publish("z", "2.0.1")
     assert bot.run() == ["opened", "unchanged", "waiting"]

@@ -34,7 +34,7 @@ def say(text: str = "") -> None:
 
 
 def say_folded(text: str, first: str = "", later: str = "    ") -> None:
-    say("\n".join(folded(one_line(text), _width(), first, later)))
+    say("\n".join(folded(one_line(text), _width(sys.stdout), first, later)))
 
 
 def note(text: str) -> None:
@@ -42,13 +42,11 @@ def note(text: str) -> None:
 
 
 def fitted(text: str, stream: TextIO) -> str:
-    """Each line folded below its own start. In a log it stays whole, so that it can be searched for."""
-    if not stream.isatty() and "COLUMNS" not in os.environ:
-        return printable(text)
+    """Each line folded below its own start."""
     lines = []
     for line in printable(text).split("\n"):
         indent = " " * (len(line) - len(line.lstrip(" ")))
-        lines += folded(line.removeprefix(indent), _width(), first=indent, later=f"{indent}    ")
+        lines += folded(line.removeprefix(indent), _width(stream), first=indent, later=f"{indent}    ")
     return "\n".join(lines)
 
 
@@ -61,15 +59,17 @@ def print_json(document: JsonObject) -> None:
 
 
 def print_table(header: Sequence[str], rows: Iterable[TableRow]) -> None:
-    lines = list(table(header, list(rows), _width()))
+    lines = list(table(header, list(rows), _width(sys.stdout)))
     if sys.stdout.isatty() and not os.environ.get("NO_COLOR"):
         lines = [_COLOURED_CELL.sub(lambda cell: click.style(cell[0], _COLOURS[cell[0]]), line) for line in lines]
     if lines:
         click.echo("\n".join(lines))
 
 
-def _width() -> int:
-    """That of COLUMNS or the terminal, or else 80."""
+def _width(stream: TextIO) -> int:
+    """In a pipe or a log nothing is folded, so that it can be searched, unless COLUMNS asks for that."""
+    if not stream.isatty() and "COLUMNS" not in os.environ:
+        return sys.maxsize
     return max(shutil.get_terminal_size().columns, _LEAST_WIDTH)
 
 

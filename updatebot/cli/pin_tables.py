@@ -39,8 +39,9 @@ def print_found(outcomes: Sequence[Outcome], *, in_full: bool) -> None:
 
     shown = [each for each in outcomes if in_full or each.status == "found"]
     print_table(("CHART", "VERSION", "PLACES", "ENVIRONMENTS"), (row(*each) for each in _entries(shown, in_full)))
-    if not in_full:
-        print_by_reason("skipped", ((_chart(each), str(each.reason)) for each in outcomes if each.status == "skipped"))
+    skipped = [(_chart(each), str(each.reason)) for each in outcomes if each.status == "skipped" and not in_full]
+    for sentence in by_reason("skipped", skipped):
+        say_folded(sentence)
 
 
 def print_checked(outcomes: Sequence[Outcome], *, in_full: bool) -> None:
@@ -52,25 +53,20 @@ def print_checked(outcomes: Sequence[Outcome], *, in_full: bool) -> None:
     )
     print_table(("CHART", "VERSION", "TARGET", "LEVEL", "PLACES", "SMALLER STEP"), rows)
     if not in_full:
-        print_failures(outcomes)
-
-
-def print_failures(outcomes: Iterable[Outcome]) -> None:
-    for outage in outages(troubles_in(outcomes)):
-        say_folded(f"failed: {counted(len(outage.troubles), 'pin')} ({outage.names}): {outage.reason}")
+        for outage in outages(troubles_in(outcomes)):
+            say_folded(f"failed: {counted(len(outage.troubles), 'pin')} ({outage.names}): {outage.reason}")
 
 
 def troubles_in(outcomes: Iterable[Outcome]) -> list[Trouble]:
     return [Trouble("", each.pin.key, _chart(each), each.failure) for each in outcomes if each.failure]
 
 
-def print_by_reason(label: str, reasons: Iterable[tuple[str, str]]) -> None:
-    """One paragraph for all the names that have the same reason."""
+def by_reason(label: str, reasons: Iterable[tuple[str, str]]) -> list[str]:
+    """One sentence for all the names that have the same reason."""
     names: dict[str, list[str]] = defaultdict(list)
     for name, reason in reasons:
         names[reason].append(name)
-    for reason, same in names.items():
-        say_folded(f"{label}: {listed(list(dict.fromkeys(same)), _NAMED)}: {reason}")
+    return [f"{label}: {listed(list(dict.fromkeys(same)), _NAMED)}: {reason}" for reason, same in names.items()]
 
 
 def totals(statuses: Sequence[str], noun: str = "pin") -> str:

@@ -7,9 +7,10 @@ from collections.abc import Sequence
 
 from updatebot.cli.layout import TableRow
 from updatebot.cli.output import note, print_table, say_folded
-from updatebot.cli.pin_tables import print_by_reason
+from updatebot.cli.pin_tables import by_reason
 from updatebot.cli.pins import SEE_ALL, print_problems
 from updatebot.model.results import RepositoryReport, Result
+from updatebot.support.untrusted import one_line
 from updatebot.support.wording import counted
 
 
@@ -21,12 +22,13 @@ def print_results(reports: Sequence[RepositoryReport], *, in_full: bool) -> None
         left = [(f"#{each.number}", each.reason) for each in others if each.done == "left"]
         waiting = [(f"“{each.title}”", each.reason) for each in others if each.done == "waiting"]
         held = [(pin.chart, pin.reason) for pin in report.pins if pin.status == "held"]
-        if len(reports) > 1 and (shown or left or waiting or held):
+        if len(reports) > 1 and (shown or left or waiting):
             say_folded(f"{report.name}:")
         print_table(("ACTION", "VERDICT", "TITLE"), map(_row, sorted(shown, key=lambda each: each.readiness)))
-        print_by_reason("left", left)
-        print_by_reason("waiting", waiting)
-        print_by_reason("held", held)
+        for sentence in (*by_reason("left", left), *by_reason("waiting", waiting)):
+            say_folded(sentence)
+        for sentence in by_reason(f"held: {report.name}", held):
+            note(one_line(sentence))
         print_problems(report.problems, report.name)
 
 

@@ -82,8 +82,7 @@ class _Body:
         self._report = report
         self._situation = situation
         self._ticks = ticks
-        still_open = (each for each in report.results if each.is_open)
-        self._open = sorted(still_open, key=lambda each: (each.readiness, each.number))
+        self._open = sorted((each for each in report.results if each.is_open), key=lambda each: each.number or 0)
 
     def text(self, warnings: Sequence[str], limit: int) -> str:
         sections = {
