@@ -4,7 +4,7 @@ import pytest
 
 from tests.lab.charts import IGNORING, reading
 from tests.lab.manifests import release, source
-from tests.lab.tools import free_port
+from tests.lab.tools import free_port, lay_out
 
 FOLDER = "clusters/production/europe-west/platform/observability/applications/releases"
 
@@ -99,3 +99,8 @@ def test_a_run_that_changes_nothing_lists_its_pull_requests_only_with_a_flag(lar
 def test_an_explanation_fits_too(large, bot, command, code):
     ran = bot(command, large.clone, "--explain", "--chart", "gone00", code=code)
     assert "gone0.yaml" in "".join(lines_of(ran))
+
+
+def test_check_does_not_pass_over_a_pin_that_it_cannot_trace(repo, bot):
+    shown = bot("check", lay_out(repo, {"web.yaml": release("web", "1.0.0")})).stdout
+    assert shown == "skipped: 1 pin (web) could not be traced, and may be outdated\n"

@@ -52,9 +52,13 @@ def print_checked(outcomes: Sequence[Outcome], *, in_full: bool) -> None:
         for entry, same, below in _entries(shown, in_full)
     )
     print_table(("CHART", "VERSION", "TARGET", "LEVEL", "PLACES", "SMALLER STEP"), rows)
-    if not in_full:
-        for outage in outages(troubles_in(outcomes)):
-            say_folded(f"failed: {counted(len(outage.troubles), 'pin')} ({outage.names}): {outage.reason}")
+    if in_full:
+        return
+    for outage in outages(troubles_in(outcomes)):
+        say_folded(f"failed: {counted(len(outage.troubles), 'pin')} ({outage.names}): {outage.reason}")
+    if untraced := [_chart(each) for each in outcomes if each.pin.skip and each.pin.skip.uncertain]:
+        names = listed(list(dict.fromkeys(untraced)), _NAMED)
+        say_folded(f"skipped: {counted(len(untraced), 'pin')} ({names}) could not be traced, and may be outdated")
 
 
 def troubles_in(outcomes: Iterable[Outcome]) -> list[Trouble]:

@@ -93,6 +93,8 @@ def is_in_line(move: Move, offer: Offer) -> bool:
 
 
 def is_unlisted(offer: Offer, outcome: Outcome, listings: Listings) -> bool:
+    if any(move.new.text == offer.new for move in outcome.moves):
+        return False
     versioning = outcome.pin.versioning
     target = versioning.parse(offer.new)
     if not target or not outcome.current_version or outcome.current_version >= target:
