@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from updatebot.forges.protocol import PullRequest
 from updatebot.model.history import Fate, PastOffer
+from updatebot.model.reviews import NO_GIST
 from updatebot.stored import marker
 from updatebot.stored.branch_names import BRANCH_PREFIX
 from updatebot.stored.marker import LaterFormat, Marker
@@ -51,9 +52,12 @@ def _record(request: PullRequest) -> Record:
     if not request.ours:
         return Record(request, None, "someone else opened it")
     try:
-        return Record(request, marker.read(request.body))
+        found = marker.read(request.body)
     except LaterFormat:
         return Record(request, None, "a later version of updatebot wrote it")
+    if found and request.state != "open":  # No list shows these, and there may be tens of thousands.
+        found = found._replace(gist=NO_GIST)
+    return Record(request, found)
 
 
 def past_offers(records: Iterable[Record]) -> tuple[PastOffer, ...]:

@@ -186,7 +186,7 @@ def _to_json(marker: Marker) -> dict[str, Any]:
         "repair_box": marker.repair_box,
         "edits_revision": marker.edits_revision,
         "review_revision": marker.review_revision,
-        "gist": [marker.gist.finding, marker.gist.unchecked],
+        **({"gist": [marker.gist.finding, marker.gist.unchecked]} if any(marker.gist) else {}),
         "waiting": [[each.chart, each.version] for each in marker.waiting],
     }
 
@@ -231,7 +231,7 @@ def _from_json(fields: dict[str, Any]) -> Marker:
         edits_revision=int(fields.get("edits_revision", 1)),
         review_revision=int(fields.get("review_revision", 1)),
         waiting=tuple(Waiting(chart, version) for chart, version in fields.get("waiting", ())),
-        gist=Gist(*_interned(fields["gist"])) if any(fields.get("gist", ())) else NO_GIST,
+        gist=Gist(*_interned(fields["gist"])) if "gist" in fields else NO_GIST,
     )
 
 
