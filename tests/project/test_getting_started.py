@@ -21,6 +21,7 @@ def without_numbers(text):
 
 def test_the_walk_ends_in_a_merged_repair_and_a_slack_message(bot, tmp_path, helm):
     tool("gitea")
+    tool("curl")
     gitea_port, charts_port = free_port(), free_port()
     text = (ROOT / "docs/getting-started.md").read_text().replace(":3000", f":{gitea_port}")
     _installation, start, *steps = blocks(text, "sh")
