@@ -11,9 +11,8 @@ from updatebot.cli.layout import TableRow
 from updatebot.cli.output import print_table, say_folded
 from updatebot.model.moves import Move, Outcome, Status
 from updatebot.model.troubles import Trouble, outages
-from updatebot.support.wording import counted, listed, with_short_digest
+from updatebot.support.wording import a_few, counted, listed, with_short_digest
 
-_NAMED = 3
 _ORDER: tuple[Status, ...] = ("outdated", "found", "held", "current", "skipped", "failed")
 
 
@@ -34,7 +33,7 @@ def print_found(outcomes: Sequence[Outcome], *, in_full: bool) -> None:
     """For `scan`."""
 
     def row(entry: _Entry, same: Sequence[Outcome], below: Sequence[str]) -> TableRow:
-        environments = listed(sorted({name for each in same for name in each.pin.environments}), _NAMED)
+        environments = a_few(sorted(name for each in same for name in each.pin.environments))
         return TableRow((entry.chart, entry.version, str(len(same)), environments), below)
 
     shown = [each for each in outcomes if in_full or each.status == "found"]
@@ -57,7 +56,7 @@ def print_checked(outcomes: Sequence[Outcome], *, in_full: bool) -> None:
     for outage in outages(troubles_in(outcomes)):
         say_folded(f"failed: {counted(len(outage.troubles), 'pin')} ({outage.names}): {outage.reason}")
     if untraced := [_chart(each) for each in outcomes if each.pin.skip and each.pin.skip.uncertain]:
-        names = listed(list(dict.fromkeys(untraced)), _NAMED)
+        names = a_few(untraced)
         say_folded(f"skipped: {counted(len(untraced), 'pin')} ({names}) could not be traced, and may be outdated")
 
 
@@ -70,7 +69,7 @@ def by_reason(label: str, reasons: Iterable[tuple[str, str]]) -> list[str]:
     names: dict[str, list[str]] = defaultdict(list)
     for name, reason in reasons:
         names[reason].append(name)
-    return [f"{label}: {listed(list(dict.fromkeys(same)), _NAMED)}: {reason}" for reason, same in names.items()]
+    return [f"{label}: {a_few(same)}: {reason}" for reason, same in names.items()]
 
 
 def totals(statuses: Sequence[str], noun: str = "pin") -> str:

@@ -17,7 +17,6 @@ from updatebot.cli.selection import local_option, repo_option, selected_config
 from updatebot.model.packages import PinType
 from updatebot.report.overview import Overview
 from updatebot.report.page import page
-from updatebot.report.rows import rows_of
 from updatebot.run.fleet import Shard, for_each
 from updatebot.run.session import Session
 from updatebot.run.survey import survey, survey_folder
@@ -60,13 +59,14 @@ def report(
         with progress_bar("Repositories") as progress, session:
             reports = for_each(session, partial(survey, for_the_page=output == "html"), Shard(only=repo), progress)
     is_wanted = options.chart_filter(charts)
-    rows = [row for row in rows_of(reports) if is_wanted(row.chart)]
+    overview = Overview.of(reports, session.now, is_wanted=is_wanted)
+    rows = overview.rows
     if output == "json":
         print_json(report_json(rows, errors_in(reports)))
     elif output == "csv":
         say(report_csv(rows).removesuffix("\n"))
     elif output == "html":
-        say(page(Overview.of(reports, session.now, is_wanted=is_wanted)))
+        say(page(overview))
     elif rows:
         print_rows(rows, in_full=in_full or bool(charts))
     elif not errors_in(reports):

@@ -45,7 +45,7 @@ def _row(result: Result) -> TableRow:
 
 def verdict_word(result: Result) -> str:
     """`clear` alone would hide that something was not checked."""
-    return "partial" if result.verdict == "clear" and not result.complete else result.verdict or ""
+    return "partial" if result.is_clear_in_part else result.verdict or ""
 
 
 def print_totals(reports: Sequence[RepositoryReport], errors: Sequence[str], *, dry_run: bool, in_full: bool) -> None:

@@ -72,12 +72,17 @@ class Result:
         return Readiness.READY if self.complete else Readiness.PARTLY_CHECKED
 
     @property
+    def is_clear_in_part(self) -> bool:
+        """Its review has no findings, and could not check everything."""
+        return self.verdict == "clear" and not self.complete
+
+    @property
     def review_in_short(self) -> str:
         """The verdict with the first finding or, if it has none, with what was not checked."""
         words = VERDICTS[self.verdict]
         if self.gist.finding:
             return f"{words}: {self.gist.finding}"
-        if self.verdict != "clear" or self.complete:
+        if not self.is_clear_in_part:
             return words
         return f"{words}, but not checked: {self.gist.unchecked or 'see its description'}"
 

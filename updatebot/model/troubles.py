@@ -8,9 +8,8 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from updatebot.model.packages import Failure
-from updatebot.support.wording import listed
+from updatebot.support.wording import a_few
 
-_NAMED = 3
 _ORIGIN = re.compile(r"\w+://[^/\s]+")
 _PATH = re.compile(rf"({_ORIGIN.pattern}|(?<!\S))/\S*")
 
@@ -41,11 +40,11 @@ class Outage(NamedTuple):
 
     @property
     def names(self) -> str:
-        return _few(each.name for each in self.troubles)
+        return a_few(each.name for each in self.troubles)
 
     @property
     def repositories(self) -> str:
-        return _few(each.repository for each in self.troubles)
+        return a_few(each.repository for each in self.troubles)
 
     def __str__(self) -> str:
         text = f"{self.repositories}: {self.reason}" if self.repositories else self.reason
@@ -57,7 +56,3 @@ def outages(troubles: Iterable[Trouble]) -> list[Outage]:
     for trouble in troubles:
         by_cause[trouble.cause].append(trouble)
     return [Outage(each) for each in by_cause.values()]
-
-
-def _few(names: Iterable[str]) -> str:
-    return listed(list(dict.fromkeys(filter(None, names))), _NAMED)

@@ -13,10 +13,9 @@ from updatebot.model.results import WHOLE_REPOSITORY, Readiness, RepositoryRepor
 from updatebot.model.reviews import MARKS
 from updatebot.model.troubles import Trouble, outages
 from updatebot.notify.blocks import SlackMessage, escape, split
-from updatebot.support.wording import age, counted, listed
+from updatebot.support.wording import a_few, age, counted
 
 _DEFAULT_CHANNEL = ""
-_NAMED = 3
 
 
 class _Part(IntEnum):
@@ -75,8 +74,9 @@ def _news(report: RepositoryReport, results: Sequence[Result], channels: Collect
     blockers = {each.number: each.blockers for each in report.results}  # They are known only once the run is done.
     told = [replace(each, blockers=blockers.get(each.number, ())) for each in results if each.is_news]
     ended = [each for each in told if each.done in ("closed", "merged")]
+    changed = [each for each in told if each.done not in ("closed", "merged")]
     lines = []
-    for result in sorted((each for each in told if each not in ended), key=lambda each: each.readiness):
+    for result in sorted(changed, key=lambda each: each.readiness):
         verb = "opened" if result.done == "opened" else "updated"
         text = f"{MARKS[result.verdict]} {verb.title()} {_link(result)} · {_state(result)}"
         is_over = any(each.number == result.number for each in ended)  # Slack was down when it was opened.
@@ -101,14 +101,14 @@ def _recoveries(subjects: Sequence[tuple[str, str]]) -> Iterator[str]:
         host = subject.partition("://")[2].partition("/")[0]
         alike[subject if subject == WHOLE_REPOSITORY else host].append((repository, subject))
     for kind, same in alike.items():
-        repositories = listed(list(dict.fromkeys(repository for repository, _ in same)), _NAMED)
+        repositories = a_few(repository for repository, _ in same)
         names = list(dict.fromkeys(subject for _, subject in same))
         if kind == WHOLE_REPOSITORY:
             yield repositories
         elif kind and len(names) > 1:
             yield f"{kind} ({counted(len(names), 'package')}) in {repositories}"
         else:
-            yield f"{listed(names, _NAMED)} in {repositories}"
+            yield f"{a_few(names)} in {repositories}"
 
 
 def reminder(reports: Sequence[RepositoryReport], now: datetime, channels: Collection[str]) -> list[SlackMessage]:

@@ -107,7 +107,7 @@ class Chooser:
         )
 
     def _newer_than(self, move: Move) -> int:
-        return self._newer.index(move.new) if move.new in self._newer else len(self._newer)
+        return next((count for count, version in enumerate(self._newer) if version == move.new), len(self._newer))
 
     def _applying(self, level: UpdateLevel) -> list[Effective]:
         return self._rules.of_all(self._current.pin, level, self._current.version)

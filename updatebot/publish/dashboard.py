@@ -185,7 +185,7 @@ def _outage(outage: Outage) -> str:
 
 def _verdict(result: Result) -> str:
     """What was not checked is not spelt out, as a hundred such lines would crowd the boxes out of the issue."""
-    if result.verdict == "clear" and not result.complete:
+    if result.is_clear_in_part:
         return f"{VERDICTS['clear']}, but not everything was checked"
     return escape(result.review_in_short)
 

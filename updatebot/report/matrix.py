@@ -7,10 +7,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from updatebot.model.results import Row
+from updatebot.versioning.version import LEVELS
 
 _MAX_COLUMNS = 8
 _OTHERS = "others"
-_GRAVITY = {"patch": 1, "minor": 2, "major": 3}
+_GRAVITY: dict[str, int] = {level: rank for rank, level in enumerate(LEVELS, start=1)}
 
 
 class Chip(NamedTuple):

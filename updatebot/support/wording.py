@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import difflib
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, timedelta
 
 _SECONDS_IN = {"d": 86400, "h": 3600, "m": 60}
@@ -16,6 +16,11 @@ def listed(names: Sequence[str], most: int) -> str:
     if len(names) <= most:
         return shown
     return f"{shown} and {len(names) - most} more"
+
+
+def a_few(names: Iterable[str]) -> str:
+    """The first three different ones, and how many more there are."""
+    return listed(list(dict.fromkeys(filter(None, names))), 3)
 
 
 def shortened(text: str, most_bytes: int) -> str:
